@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from bbw_gym.agent import Agent, make_agent
 from bbw_gym.problem import Problem
-from bbw_gym.registration import register_worlds
+from bbw_gym.worlds.registration import register_worlds
 
 if TYPE_CHECKING:
-    from bbw_gym.agent_checks import check_agent
+    from bbw_gym.agent.live import DecisionLog
+    from bbw_gym.agent.saving import load_agent
+    from bbw_gym.experiments.check_agent import check_agent
     from bbw_gym.experiments.compare import compare
     from bbw_gym.experiments.results import Results
-    from bbw_gym.experiments.store import load_results
-    from bbw_gym.experiments.study import Study
-    from bbw_gym.live import DecisionLog
-    from bbw_gym.saving import load_agent
-    from bbw_gym.vector import make_vec
+    from bbw_gym.studies.store import load_results
+    from bbw_gym.studies.study import Study
+    from bbw_gym.worlds.vector import make_vec
 
 __all__ = [
     "Agent",
@@ -36,12 +36,12 @@ __all__ = [
 ]
 
 _LAZY = {
-    "DecisionLog": "bbw_gym.live",
-    "load_agent": "bbw_gym.saving",
-    "check_agent": "bbw_gym.agent_checks",
-    "make_vec": "bbw_gym.vector",
-    "Study": "bbw_gym.experiments.study",
-    "load_results": "bbw_gym.experiments.store",
+    "DecisionLog": "bbw_gym.agent.live",
+    "load_agent": "bbw_gym.agent.saving",
+    "check_agent": "bbw_gym.experiments.check_agent",
+    "make_vec": "bbw_gym.worlds.vector",
+    "Study": "bbw_gym.studies.study",
+    "load_results": "bbw_gym.studies.store",
     "Results": "bbw_gym.experiments.results",
     "compare": "bbw_gym.experiments.compare",
 }

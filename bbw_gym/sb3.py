@@ -12,11 +12,10 @@ import gymnasium as gym
 import numpy as np
 
 from bbw_gym.agent import make_agent, problem_of
-from bbw_gym.experiments.episode import world_of
-from bbw_gym.extras import require_extra
+from bbw_gym.agent.saving import load_agent
 from bbw_gym.problem import Problem
-from bbw_gym.saving import load_agent
-from bbw_gym.worlds.base import World
+from bbw_gym.support.extras import require_extra
+from bbw_gym.worlds.base import World, world_of
 
 if TYPE_CHECKING or require_extra("stable_baselines3", "sb3"):
     from stable_baselines3.common.base_class import BaseAlgorithm

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from bbw_gym.agent import problem_of
-from bbw_gym.arrays import Observation
+from bbw_gym.support.arrays import Observation
 
 
 class SideObservations(

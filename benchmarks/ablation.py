@@ -17,7 +17,7 @@ from bbw_agents.blackbox.recipes import FIRST_EPOCH
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.hedge import Hedge
 from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.numerics import assign, fill
+from bbw_gym.compiled.numerics import assign, fill
 from common import WORLDS, final_regrets, print_row, scorecard_world
 
 SEEDS = 20

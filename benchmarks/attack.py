@@ -12,10 +12,10 @@ import joblib
 import numpy as np
 
 import bbw_gym
-from bbw_gym.arrays import Vector
 from bbw_gym.experiments.episode import run_episode
 from bbw_gym.schedules import catalogue
 from bbw_gym.schedules.base import Mirroring, Schedule
+from bbw_gym.support.arrays import Vector
 from common import print_row, yardstick
 
 HORIZONS = [10_000, 100_000, 1_000_000]

@@ -10,7 +10,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr, rel_entr, softmax
 
-from bbw_agents.geometry import geometry_of  # the design is an input, and has tests of its own
+from bbw_agents.estimators.geometry import (
+    geometry_of,  # the design is an input, and has tests of its own
+)
 
 
 def greedy(scores):

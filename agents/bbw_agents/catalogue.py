@@ -19,7 +19,7 @@ from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.baselines.uniform import Uniform
 from bbw_agents.blackbox.recipes import bobw, bobw_paper
 from bbw_gym.agent import AgentSpec, Need
-from bbw_gym.algorithm import Algorithm
+from bbw_gym.agent.algorithm import Algorithm
 
 SELF_LOOPS = Need("every arm to reveal its own reward", lambda problem: not problem.hides_rewards)
 GRAPH = Need("a feedback graph", lambda problem: problem.graph is not None)

@@ -22,9 +22,9 @@ def verify(
     import pandas as pd
 
     from bbw_agents.evidence.verify import Verifier
-    from bbw_gym import checks
-    from bbw_gym.loading import load
-    from bbw_gym.registration import WORLDS, world_id
+    from bbw_gym.studies.loading import load
+    from bbw_gym.support import checks
+    from bbw_gym.worlds.registration import WORLDS, world_id
 
     checks.one_of("world", world, [world_id(name) for name in WORLDS if name != "Dataset"])
     checks.whole("horizon", horizon, 1000)

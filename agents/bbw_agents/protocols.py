@@ -5,8 +5,8 @@ Every vector has an entry for each policy; where a problem has no policies, for 
 
 from typing import Protocol
 
-from bbw_gym.algorithm import Algorithm, Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
+from bbw_gym.support.arrays import Vector
 
 NO_CANDIDATE = -1
 

@@ -54,9 +54,9 @@ def make_world(id: str, options: dict[str, Any], settings: list[str] | None) -> 
     """A world from those of a command's options that were given, and from its ``--set``."""
     import gymnasium as gym
 
-    from bbw_gym import checks
-    from bbw_gym.experiments.study_file import located
-    from bbw_gym.registration import world_ids
+    from bbw_gym.studies.study_file import located
+    from bbw_gym.support import checks
+    from bbw_gym.worlds.registration import world_ids
 
     keywords = {key: value for key, value in options.items() if value is not None}
     with located(checks.one_of("world", id, world_ids())):

@@ -26,7 +26,7 @@ def play(
     settings: Settings = None,
 ) -> None:
     """Play a world by hand, then see your regret beside the agents'."""
-    from bbw_gym.experiments.episode import world_of
+    from bbw_gym.worlds.base import world_of
 
     seed = secrets.randbelow(10_000) if seed is None else seed
     keywords: dict[str, Any] = {"horizon": horizon, "regime": regime, "instance_seed": seed}

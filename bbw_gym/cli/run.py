@@ -32,7 +32,7 @@ def run(
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
 ) -> None:
     """Run a study and write its report. Run it again to go on from where it stopped."""
-    from bbw_gym.experiments.study import Study
+    from bbw_gym.studies.study import Study
 
     planned = Study.from_file(study)
     out = out or study.with_name(f"{study.stem}-results")
@@ -77,7 +77,7 @@ def compare(
 ) -> None:
     """Compare agents in one world, with no study file."""
     from bbw_gym.experiments.compare import compare
-    from bbw_gym.loading import load
+    from bbw_gym.studies.loading import load
 
     names = names or []
     if data and not any(name.startswith("BBW-") for name in names[:1]):

@@ -16,8 +16,8 @@ def demo(
     jobs: Jobs = -1,
 ) -> None:
     """Race bobw against two specialists, in four worlds and three regimes."""
+    from bbw_gym.cli.showcase import demo_figure, demo_matches, demo_table
     from bbw_gym.experiments.compare import run_matches
-    from bbw_gym.experiments.demo import demo_figure, demo_matches, demo_table
 
     out = figure_path(out)
     note(COMPILING)
@@ -33,11 +33,11 @@ def list_all() -> None:
     import pandas as pd
     from gymnasium.envs.registration import load_env_creator
 
-    from bbw_gym import checks
     from bbw_gym.agent import agent_specs
-    from bbw_gym.registration import WORLDS, world_id
     from bbw_gym.schedules.catalogue import SCHEDULES
+    from bbw_gym.support import checks
     from bbw_gym.worlds.named_graphs import GRAPHS
+    from bbw_gym.worlds.registration import WORLDS, world_id
 
     def about(thing: object) -> str:
         return (inspect.getdoc(thing) or "").partition("\n")[0].replace("``", "")

@@ -1,1 +1,1 @@
-"""Running agents in worlds, and reporting what happened."""
+"""Running agents in worlds, and the results and statistics of those runs."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, cast
 
-from bbw_gym.experiments.episode import world_of
 from bbw_gym.experiments.match import Entrant, Env, Failure, Match, seed_list
 from bbw_gym.experiments.results import Results, WorldFacts
 from bbw_gym.experiments.workers import play_all
+from bbw_gym.worlds.base import world_of
 
 Agents = Entrant | Sequence[Entrant] | Mapping[str, Entrant]
 

@@ -6,11 +6,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from bbw_gym.algorithm import Player
-from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.arrays import Indices
+from bbw_gym.agent.algorithm import Player
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled import Part, native
-from bbw_gym.worlds.base import World
+from bbw_gym.support.arrays import Indices
+from bbw_gym.worlds.base import World, world_of
 from bbw_gym.worlds.ledger import Curve
 
 ROUNDS_PER_CALL = 20_000  # compiled code cannot be interrupted, so it returns this often
@@ -34,15 +34,6 @@ class FusedLoop(Part):
                 self.context[feature] = self.observations[world.context, feature]
             arm = self.act(self.context, world.advice[world.context])
             self.update(self.play(arm), world.side_rewards)
-
-
-def world_of(env: gym.Env[Any, Any]) -> World:
-    world = getattr(env, "unwrapped", None)
-    if not isinstance(world, World):
-        raise TypeError(
-            f"regret needs the true means, so this takes a BBW world from gym.make, not {env!r}"
-        )
-    return world
 
 
 class Episode(NamedTuple):

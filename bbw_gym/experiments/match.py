@@ -14,11 +14,12 @@ import cloudpickle
 import gymnasium as gym
 from threadpoolctl import ThreadpoolController
 
-from bbw_gym import checks
 from bbw_gym.agent import make_agent, problem_of
-from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.episode import Episode, play_episode, world_of
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.experiments.episode import Episode, play_episode
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+from bbw_gym.worlds.base import world_of
 
 Env: TypeAlias = gym.Env[Any, Any]
 Entrant: TypeAlias = str | Callable[[Problem, int], Any]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 
-from bbw_gym import checks
 from bbw_gym.experiments.episode import Episode
 from bbw_gym.experiments.match import Failure
 from bbw_gym.experiments.statistics import fitted_exponent, lai_robbins, mean_with_interval
+from bbw_gym.support import checks
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.ledger import Curve
 
@@ -159,14 +159,14 @@ class Results:
         lai_robbins: bool = False,
     ) -> "Figure":
         """A panel per world, with each agent's mean curve and its 95% band."""
-        from bbw_gym.experiments.plots import plot_curves  # matplotlib is slow to import
+        from bbw_gym.reports.plots import plot_curves  # matplotlib is slow to import
 
         bounds = self.lower_bounds() if lai_robbins and measure != "reward" else {}
         return plot_curves(self.curves(measure), measure, bounds, log_x=log_x, log_y=log_y)
 
     def plot_pulls(self) -> "Figure":
         """How often each agent played each named arm."""
-        from bbw_gym.experiments.plots import plot_pulls
+        from bbw_gym.reports.plots import plot_pulls
 
         if self.pulls.empty:
             raise ValueError(
@@ -182,7 +182,7 @@ class Results:
 
     def report(self, folder: str | Path, title: str = "Results", measure: str = "regret") -> Path:
         """Write a self-contained HTML page, with PNG, PDF and CSV files beside it."""
-        from bbw_gym.experiments.report import write_report
+        from bbw_gym.reports.report import write_report
 
         return write_report(self, Path(folder), title, _checked(measure))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr, stdtrit
 
-from bbw_gym.arrays import Matrix, Vector
+from bbw_gym.support.arrays import Matrix, Vector
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000

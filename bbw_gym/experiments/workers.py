@@ -8,10 +8,10 @@ from typing import TypeAlias
 import joblib
 from tqdm import tqdm
 
-from bbw_gym import checks
 from bbw_gym.experiments.episode import Episode
 from bbw_gym.experiments.match import Failure, Match
-from bbw_gym.extras import require_extra
+from bbw_gym.support import checks
+from bbw_gym.support.extras import require_extra
 
 Run: TypeAlias = tuple[int, int]  # a match's index, and a seed
 Outcome: TypeAlias = tuple[Run, Episode | Failure]

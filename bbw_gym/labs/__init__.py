@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bbw_gym import checks
 from bbw_gym.labs.behaviour import BEHAVIOUR
 from bbw_gym.labs.worked import WORKED
+from bbw_gym.support import checks
 
 
 def check(answer: Any, *helpers: Any) -> None:

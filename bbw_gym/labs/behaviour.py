@@ -6,8 +6,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bbw_gym import Problem, check_agent, make_agent
-from bbw_gym.experiments.episode import run_episode, world_of
+from bbw_gym.agent import make_agent
+from bbw_gym.experiments.check_agent import check_agent
+from bbw_gym.experiments.episode import run_episode
+from bbw_gym.problem import Problem
+from bbw_gym.worlds.base import world_of
 
 
 def expect(condition: Any, hint: str) -> None:

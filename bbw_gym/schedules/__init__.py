@@ -1,1 +1,3 @@
 """Schedules: how the table of means changes from round to round."""
+
+REGIMES = ("stochastic", "corrupted", "adversarial")

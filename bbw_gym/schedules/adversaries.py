@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Vector
 from bbw_gym.schedules.base import Mirroring, Schedule, Setting
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
 
 
 class Phases(Schedule):

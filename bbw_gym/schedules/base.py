@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bbw_gym.arrays import Mask, Matrix, Vector
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import assign, mix
+from bbw_gym.compiled.numerics import assign, mix
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Mask, Matrix, Vector
 
 AFFINE_TOLERANCE = 1e-6
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Matrix
-from bbw_gym.registration import REGIMES
-from bbw_gym.schedules import adversaries, corruption, custom
+from bbw_gym.schedules import REGIMES, adversaries, corruption, custom
 from bbw_gym.schedules.base import Schedule, Setting
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Matrix
 
 DEFAULT_BUDGET = 250.0
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Matrix, Vector
-from bbw_gym.numerics import assign
+from bbw_gym.compiled.numerics import assign
 from bbw_gym.schedules.base import Schedule, Setting
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Matrix, Vector
 
 
 class Replay(Schedule):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bbw_gym import checks
-from bbw_gym.arrays import Indices, Vector
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Vector
 from bbw_gym.tables.reading import TEXT, Table, tidy
 
 MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bbw_gym import checks
-from bbw_gym.arrays import Matrix, Observation, Vector
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Matrix, Observation, Vector
 from bbw_gym.tables.columns import DECORATION, MISSING, categories, looks_numeric, numeric_columns
 from bbw_gym.tables.reading import Table, read_table
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Indices, Matrix, Observation
-from bbw_gym.extras import require_extra
-from bbw_gym.policies import FunctionPolicies
+from bbw_gym.problem.policies import FunctionPolicies
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Matrix, Observation
+from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.columns import category_name
 from bbw_gym.tables.dataset import Encoding
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bbw_gym import checks
-from bbw_gym.extras import require_extra
-from bbw_gym.text import read_text
+from bbw_gym.support import checks
+from bbw_gym.support.extras import require_extra
+from bbw_gym.support.text import read_text
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_WORKBOOK_BYTES = 200_000_000

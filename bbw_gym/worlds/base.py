@@ -7,13 +7,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym import checks
-from bbw_gym.arrays import Observation
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
-from bbw_gym.randomness import stream
 from bbw_gym.schedules.base import Setting
 from bbw_gym.schedules.catalogue import Plan
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Observation
+from bbw_gym.support.randomness import stream
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.ledger import Curve, Ledger
 from bbw_gym.worlds.noise import NOISE_LAWS
@@ -181,6 +181,15 @@ class World(gym.Env[Observation, Any]):
     def curve(self) -> Curve:
         """This episode's regret so far. The episode before it is in ``finished_curve``."""
         return self.ledger.curve()
+
+
+def world_of(env: gym.Env[Any, Any]) -> World:
+    world = getattr(env, "unwrapped", None)
+    if not isinstance(world, World):
+        raise TypeError(
+            f"regret needs the true means, so this takes a BBW world from gym.make, not {env!r}"
+        )
+    return world
 
 
 def _box(observations: Observation) -> spaces.Box[Any]:

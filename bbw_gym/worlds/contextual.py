@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Indices, Matrix, Observation, Vector
-from bbw_gym.policies import FunctionPolicies, Policies, TablePolicies, is_code
+from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies, is_code
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from bbw_gym import checks
-from bbw_gym.extras import require_extra
+from bbw_gym.support import checks
+from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.dataset import read_dataset
 from bbw_gym.tables.models import TabularPolicies, fit_models
 from bbw_gym.worlds.base import World

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Mask, Observation
-from bbw_gym.graphs import adjacency
+from bbw_gym.problem.graphs import adjacency
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Mask, Observation
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS

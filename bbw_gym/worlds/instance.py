@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Mask, Matrix, Observation, Vector
-from bbw_gym.policies import Policies
+from bbw_gym.problem.policies import Policies
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
 
 
 @dataclass(frozen=True)

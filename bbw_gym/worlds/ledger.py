@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bbw_gym.arrays import Indices, Vector
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import largest
+from bbw_gym.compiled.numerics import largest
+from bbw_gym.support.arrays import Indices, Vector
 
 POINTS_PER_AXIS = 150
 

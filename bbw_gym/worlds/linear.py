@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
+from bbw_gym.support import checks
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.arrays import Mask
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Mask
 
 
 def bandit(arms: int, rng: np.random.Generator) -> Mask:

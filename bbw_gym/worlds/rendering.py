@@ -7,8 +7,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bbw_gym.arrays import Vector
-from bbw_gym.palette import BLUE, GREY, VERMILION
+from bbw_gym.support.arrays import Vector
+from bbw_gym.support.palette import BLUE, GREY, VERMILION
 
 if TYPE_CHECKING:
     from bbw_gym.worlds.base import World

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bbw_gym.arrays import Indices, Vector
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import assign, fill, neighbour_lists
+from bbw_gym.compiled.numerics import assign, fill, neighbour_lists
 from bbw_gym.problem import Problem
-from bbw_gym.randomness import stream
 from bbw_gym.schedules.base import Schedule
+from bbw_gym.support.arrays import Indices, Vector
+from bbw_gym.support.randomness import stream
 from bbw_gym.worlds import noise
 from bbw_gym.worlds.instance import Instance
 from bbw_gym.worlds.ledger import Ledger

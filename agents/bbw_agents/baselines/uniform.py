@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
 

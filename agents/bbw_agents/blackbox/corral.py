@@ -7,9 +7,9 @@ import numpy as np
 from bbw_agents.blackbox.balance import balance
 from bbw_agents.blackbox.floors import Floor
 from bbw_agents.protocols import Estimator, Learner
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import add, dot, fill, scale, smallest, total
+from bbw_gym.compiled.numerics import add, dot, fill, scale, smallest, total
 
 MOST_EXPLORATION = 0.9
 OPTIMISM = 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 
 

@@ -16,11 +16,11 @@ from typing import Protocol
 import numpy as np
 
 from bbw_agents.protocols import Estimator
-from bbw_gym.algorithm import Decision
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, routine
-from bbw_gym.numerics import total
+from bbw_gym.compiled.numerics import total
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
 
 # Fitted on generated instances; docs/blackbox.md has the method.
 BARRIER = 1.5

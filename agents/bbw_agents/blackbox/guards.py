@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
 
 
 class Guarded:

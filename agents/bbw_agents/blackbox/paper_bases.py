@@ -8,12 +8,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from bbw_agents.baselines.adversarial.stable import (
+    ImportanceWeighted,
+    SquareRootTuning,
+    TwoThirdsTuning,
+)
 from bbw_agents.blackbox.guards import GuardedBase, built
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.learners.tsallis import Tsallis
 from bbw_agents.protocols import Leader, StableBase
-from bbw_agents.stable import ImportanceWeighted, SquareRootTuning, TwoThirdsTuning
 from bbw_gym.problem import Problem
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from bbw_agents.blackbox.balance import CANDIDATE, OTHERS, balance
 from bbw_agents.protocols import StableBase
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import assign, draw, scale
+from bbw_gym.compiled.numerics import assign, draw, scale
 from bbw_gym.problem import Problem
 
 

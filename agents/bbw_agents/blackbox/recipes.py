@@ -14,9 +14,9 @@ from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.hedge import Hedge
 from bbw_agents.protocols import CandidateAware, Learner
-from bbw_gym import checks
-from bbw_gym.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 FIRST_EPOCH = 40
 

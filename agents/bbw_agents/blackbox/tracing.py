@@ -8,9 +8,9 @@ import gymnasium as gym
 import pandas as pd
 
 from bbw_agents.blackbox.epochs import Epochs
-from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.episode import world_of
-from bbw_gym.palette import BLUE, GREEN, GREY, ORANGE, PURPLE
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE
+from bbw_gym.worlds.base import world_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +51,7 @@ class Trace:
         import matplotlib.pyplot as plt
         from matplotlib.ticker import MaxNLocator
 
-        from bbw_gym.experiments.plots import tidy
+        from bbw_gym.reports.plots import tidy
 
         colours = {
             "candidate": ORANGE,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import assign
+from bbw_gym.compiled.numerics import assign
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
 
 
 class BanditEstimator(Part):

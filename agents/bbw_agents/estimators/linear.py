@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from bbw_agents.geometry import geometry_of
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Matrix, Vector
+from bbw_agents.estimators.geometry import geometry_of
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
-from bbw_gym.numerics import add, assign, dot
+from bbw_gym.compiled.numerics import add, assign, dot
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Matrix, Vector
 
 
 class LinearEstimator(Part):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
 
 
 class PolicyEstimator(Part):

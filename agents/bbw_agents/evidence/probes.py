@@ -8,10 +8,10 @@ import numpy as np
 from bbw_agents.blackbox.paper_bases import exp2_base
 from bbw_agents.blackbox.recipes import learner_for
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
 
 
 class Starved(Part):

@@ -19,9 +19,10 @@ from bbw_agents.estimators import estimator_for
 from bbw_agents.evidence.probes import FixedCandidate, Starved, as_stable_base
 from bbw_agents.protocols import StableBase
 from bbw_gym import make_agent
-from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.episode import run_episode, world_of
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.experiments.episode import run_episode
 from bbw_gym.problem import Problem
+from bbw_gym.worlds.base import world_of
 
 GAP = 0.4
 SLACK = 0.25  # on a fitted exponent: the room that a logarithmic factor takes at these horizons

@@ -1,8 +1,8 @@
 """Exponential weights: p(i) is proportional to exp(-rate * summed loss of i)."""
 
 from bbw_agents.learners.leader import RegularisedLeader
-from bbw_gym.arrays import Vector
-from bbw_gym.numerics import decay, scale, smallest, total
+from bbw_gym.compiled.numerics import decay, scale, smallest, total
+from bbw_gym.support.arrays import Vector
 
 
 class ExponentialWeights(RegularisedLeader):

@@ -6,9 +6,9 @@ import numpy as np
 
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.protocols import NO_CANDIDATE
-from bbw_gym.arrays import Vector
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import dot
+from bbw_gym.compiled.numerics import dot
+from bbw_gym.support.arrays import Vector
 
 
 class Hedge(Part):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from bbw_agents.learners.leader import RegularisedLeader
-from bbw_gym.arrays import Vector
-from bbw_gym.numerics import decay, dot, scale, smallest, total
+from bbw_gym.compiled.numerics import decay, dot, scale, smallest, total
+from bbw_gym.support.arrays import Vector
 
 TOLERANCE = 1e-5  # on a Newton step, whose remaining error is about the square of that
 MAX_STEPS = 1000

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bbw_agents.protocols import NO_CANDIDATE
-from bbw_gym.arrays import Vector
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import add, fill
+from bbw_gym.compiled.numerics import add, fill
+from bbw_gym.support.arrays import Vector
 
 
 class RegularisedLeader(Part):

@@ -1,9 +1,9 @@
 """The Tsallis entropy as a regulariser."""
 
 from bbw_agents.learners.leader import RegularisedLeader
-from bbw_gym.arrays import Vector
 from bbw_gym.compiled import routine
-from bbw_gym.numerics import scale, smallest
+from bbw_gym.compiled.numerics import scale, smallest
+from bbw_gym.support.arrays import Vector
 
 TOLERANCE = 1e-12
 MAX_STEPS = 100

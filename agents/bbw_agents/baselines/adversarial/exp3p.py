@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from bbw_agents.learners.exponential import ExponentialWeights
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import mix
+from bbw_gym.compiled.numerics import mix
 
 
 class Exp3P(Part):

@@ -2,11 +2,17 @@
 
 import math
 
+from bbw_agents.baselines.adversarial.stable import (
+    Alone,
+    ImportanceWeighted,
+    SquareRootTuning,
+    Tuning,
+    TwoThirdsTuning,
+)
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
-from bbw_agents.stable import Alone, ImportanceWeighted, SquareRootTuning, Tuning, TwoThirdsTuning
-from bbw_gym import checks
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 def exponential_weights(problem: Problem, *, rate: float = 1.0) -> Alone:

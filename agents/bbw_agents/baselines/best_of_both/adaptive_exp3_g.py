@@ -7,11 +7,11 @@ import numpy as np
 
 from bbw_agents.estimators.graph import GraphEstimator
 from bbw_agents.learners.exponential import ExponentialWeights
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import largest, mix
+from bbw_gym.compiled.numerics import largest, mix
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class Cooling(Protocol):

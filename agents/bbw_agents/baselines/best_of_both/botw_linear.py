@@ -7,11 +7,11 @@ import numpy as np
 from bbw_agents.estimators.linear import LinearEstimator
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.protocols import NO_CANDIDATE
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
-from bbw_gym.numerics import add, assign, fill, largest, mix, scale, total
+from bbw_gym.compiled.numerics import add, assign, fill, largest, mix, scale, total
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 DESIGN_STEPS = 200
 

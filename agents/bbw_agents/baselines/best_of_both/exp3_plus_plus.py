@@ -7,11 +7,11 @@ import numpy as np
 from bbw_agents.baselines.stochastic.tally import Tally
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import add, neighbour_lists, smallest, total
+from bbw_gym.compiled.numerics import add, neighbour_lists, smallest, total
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class GapExploration(Part):

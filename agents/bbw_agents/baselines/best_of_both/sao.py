@@ -6,10 +6,10 @@ import numpy as np
 
 from bbw_agents.baselines.adversarial.exp3p import Exp3P
 from bbw_agents.baselines.stochastic.tally import Tally
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class SAO(Part):

@@ -8,12 +8,12 @@ import numpy as np
 from bbw_agents.estimators import estimator_for
 from bbw_agents.estimators.graph import GraphEstimator
 from bbw_agents.learners.hybrid_tsallis import HybridTsallis
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
-from bbw_gym.arrays import Vector
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import decay, largest, mix, total
+from bbw_gym.compiled.numerics import decay, largest, mix, total
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
 
 
 class Stability(Protocol):

@@ -6,10 +6,10 @@ import numpy as np
 
 from bbw_agents.estimators.bandit import BanditEstimator
 from bbw_agents.learners.tsallis import Tsallis
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class TsallisINF(Part):

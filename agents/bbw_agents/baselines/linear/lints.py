@@ -3,11 +3,11 @@
 import numpy as np
 
 from bbw_agents.baselines.linear.models import model_for
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import fill
+from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class LinTS(Part):

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from bbw_agents.baselines.linear.models import model_for
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.numerics import add, largest, share_the_maximum
+from bbw_gym.compiled.numerics import add, largest, share_the_maximum
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class SquareCB(Part):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bbw_gym.algorithm import Feedback
+from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.compiled import Part
 
 

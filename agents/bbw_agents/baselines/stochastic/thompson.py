@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from bbw_agents.baselines.stochastic.tally import Tally
-from bbw_gym import checks
-from bbw_gym.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
 class Thompson(Part):

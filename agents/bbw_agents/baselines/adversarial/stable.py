@@ -1,0 +1,147 @@
+"""Importance-weighted bandit algorithms that stay stable when feedback is withheld.
+
+One class serves twice. Inside the paper's corral it is Algorithms 9 to 12 of Dann, Wei and Zimmert.
+Run :class:`Alone`, with q = 1, it is EXP3, EXP3.G, EXP2 and EXP4.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from bbw_agents.protocols import Estimator, Leader, StableBase
+from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import mix, scale
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Mask, Vector
+
+
+class Tuning(Protocol):
+    """The learning rate and the exploration weight, from the values of q so far."""
+
+    def restart(self) -> None: ...
+
+    def tune(self, q: float) -> tuple[float, float]: ...
+
+    def record(self, q: float) -> None: ...
+
+
+class SquareRootTuning(Part):
+    """rate = min(sqrt(size / sum 1/q), min q / (2 explore)); exploration = explore * rate / q"""
+
+    def __init__(self, size: float, explore: float = 0.0) -> None:
+        self.size = size
+        self.explore = explore
+        self.restart()
+
+    def restart(self) -> None:
+        self.time = 0.0
+        self.least_q = 1.0
+
+    def tune(self, q: float) -> tuple[float, float]:
+        rate = math.sqrt(self.size / (self.time + 1 / q))
+        if self.explore > 0:
+            rate = min(rate, min(self.least_q, q) / (2 * self.explore))
+        return rate, self.explore * rate / q
+
+    def record(self, q: float) -> None:
+        self.time += 1 / q
+        self.least_q = min(self.least_q, q)
+
+
+class TwoThirdsTuning(Part):
+    """For a weakly observable graph of K arms with a dominating set of size d.
+
+    1 / rate = (sqrt(d) sum q^(-1/2) / ln K)^(2/3) + 4 d / min q; exploration = sqrt(rate d / q)
+    """
+
+    def __init__(self, log_arms: float, dominating: float) -> None:
+        self.log_arms = log_arms
+        self.dominating = dominating
+        self.restart()
+
+    def restart(self) -> None:
+        self.time = 0.0
+        self.least_q = 1.0
+
+    def tune(self, q: float) -> tuple[float, float]:
+        time, least_q = self.time + 1 / math.sqrt(q), min(self.least_q, q)
+        growth = math.pow(math.sqrt(self.dominating) * time / self.log_arms, 2 / 3)
+        rate = 1 / (growth + 4 * self.dominating / least_q)
+        return rate, math.sqrt(rate * self.dominating / q)
+
+    def record(self, q: float) -> None:
+        self.time += 1 / math.sqrt(q)
+        self.least_q = min(self.least_q, q)
+
+
+class ImportanceWeighted(Part):
+    """A leader that is fed an estimator's estimates, divided by q, and mixed with its design.
+
+    An arm marked in ``loopless`` is rarely seen while it holds most of the probability. Its loss is
+    then guessed to be 1, so that the rare correction lowers the estimate (Algorithm 11). The guess
+    counts in rounds without feedback too: the printed box omits it there, which is a bias.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        leader: Leader,
+        estimator: Estimator,
+        tuning: Tuning,
+        *,
+        c1: float = math.nan,
+        c2: float = math.nan,
+        loopless: Mask | None = None,
+    ) -> None:
+        self.leader = leader
+        self.estimator = estimator
+        self.tuning = tuning
+        self.c1, self.c2 = c1, c2
+        self.loopless = np.zeros(0, np.int64) if loopless is None else np.flatnonzero(loopless)
+        self.mixed = np.zeros(problem.policy_count)
+        self.guess = np.zeros(problem.policy_count)
+        self.estimates = np.zeros(problem.policy_count)
+        self.chances = np.zeros(problem.arms)
+
+    def restart(self, candidate: int) -> None:
+        self.leader.restart(candidate)
+        self.tuning.restart()
+
+    def distribution(self, q: float) -> Vector:
+        rate, exploration = self.tuning.tune(q)
+        mix(self.mixed, self.leader.distribution(rate), exploration, self.estimator.design)
+        return self.mixed
+
+    def update(self, decision: Decision, feedback: Feedback) -> None:
+        decision.spread(decision.distribution, self.chances)
+        scale(self.chances, decision.q)
+        self.estimator.estimate(
+            self.chances, decision, feedback, self.guess_for(decision), self.estimates
+        )
+        self.leader.update(self.estimates)
+        self.tuning.record(decision.q)
+
+    def skip(self, decision: Decision) -> None:
+        self.leader.update(self.guess_for(decision))
+        self.tuning.record(decision.q)
+
+    def guess_for(self, decision: Decision) -> Vector:
+        for arm in self.loopless:
+            self.guess[arm] = 1.0 if decision.distribution[arm] > 0.5 else 0.0
+        return self.guess
+
+
+class Alone(Part):
+    """A stable base as an algorithm of its own, which gets all its feedback."""
+
+    def __init__(self, base: StableBase) -> None:
+        self.base = base
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        decision.propose(self.base.distribution(1.0))
+        decision.sample(decision.distribution, rng)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        self.base.update(decision, feedback)

@@ -1,0 +1,138 @@
+"""The inside of a built-in agent: an algorithm, and the two records that it reads and writes.
+
+Algorithms think in losses on [0, 1], as the papers do, and choose among *policies*. Where a problem
+has none, each arm is a policy.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import assign, draw, fill, neighbour_lists, share_the_maximum
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Indices, Vector
+
+
+class Decision(Part):
+    """One round's question and answer. Nothing else passes from choosing to learning."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.has_policies = problem.policies is not None
+        # The question:
+        self.context = np.zeros(problem.context_size)
+        self.advice = np.arange(problem.policy_count)  # each policy's arm
+        # The answer:
+        self.arm = 0
+        self.policy = 0
+        self.probabilities = np.zeros(problem.arms)  # stays 0 where there is no closed form
+        # Notes for learning:
+        self.distribution = np.zeros(problem.policy_count)  # of the learner or the base
+        self.q = 1.0  # the probability that a corral gave to its learner or base
+        self.side = 0
+        self.probed = 0  # an arm that this round was spent on seeing,
+        self.probe_chance = 0.0  # and the chance of that; 0 in other rounds
+        self.epoch = 0
+
+    def propose(self, distribution: Vector) -> None:
+        """Note a learner's or a base's distribution."""
+        assign(self.distribution, distribution)
+
+    def play(self, policy: int) -> None:
+        self.policy = policy
+        self.arm = self.advice[policy]
+
+    def sample(self, distribution: Vector, rng: np.random.Generator) -> None:
+        """Play a policy drawn from a distribution."""
+        self.play(draw(distribution, rng.random()))
+        self.spread(distribution, self.probabilities)
+
+    def maximise(self, scores: Vector, rng: np.random.Generator) -> None:
+        """Play an arm with the highest score, breaking ties at random."""
+        share_the_maximum(scores, self.probabilities)
+        self.play(draw(self.probabilities, rng.random()))
+
+    def spread(self, distribution: Vector, probabilities: Vector) -> None:
+        """Turn a distribution over policies into one over the arms that they advise."""
+        if not self.has_policies:
+            assign(probabilities, distribution)
+            return
+        fill(probabilities, 0.0)
+        for policy in range(len(distribution)):
+            probabilities[np.uint64(self.advice[policy])] += distribution[policy]
+
+
+class Feedback(Part):
+    """What one round revealed."""
+
+    def __init__(self, arms: int) -> None:
+        self.seen = np.zeros(arms, np.int64)  # the first `count` entries are the revealed arms
+        self.count = 0
+        self.losses = np.zeros(arms)  # by arm; meaningful only where revealed
+
+    def reveal(self, arm: int, loss: float) -> None:
+        self.seen[self.count] = arm
+        self.count += 1
+        self.losses[arm] = loss
+
+    def arms(self) -> Indices:
+        """The revealed arms."""
+        return self.seen[: self.count]
+
+    def mean(self) -> float:
+        """The average of the revealed losses."""
+        result = 0.0
+        for arm in self.arms():
+            result += self.losses[arm]
+        return result / self.count
+
+
+class Algorithm(Protocol):
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        """Fill in the decision, without relying on ``learn`` to follow at once."""
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None: ...
+
+
+class Player(Part):
+    """An algorithm with its records and its random stream. Rewards become losses here."""
+
+    def __init__(self, algorithm: Algorithm, problem: Problem, rng: np.random.Generator) -> None:
+        self.algorithm = algorithm
+        self.rng = rng
+        self.decision = Decision(problem)
+        self.feedback = Feedback(problem.arms)
+        self.low, self.high = problem.reward_range
+        self.revealed, self.starts = neighbour_lists(problem.graph)
+
+    def act(self, context: Vector, advice: Indices) -> int:
+        decision = self.decision
+        assign(decision.context, context)
+        if decision.has_policies:
+            for policy in range(len(advice)):
+                decision.advice[policy] = advice[policy]
+        self.algorithm.choose(decision, self.rng)
+        if not 0 <= decision.arm < len(decision.probabilities):
+            raise ValueError("the algorithm chose an arm that does not exist")
+        return decision.arm
+
+    def repeats(self, draws: int) -> int:
+        """Decide the last question again and again, and count how often the arm is the same."""
+        arm, hits = self.decision.arm, 0
+        for _ in range(draws):
+            self.algorithm.choose(self.decision, self.rng)
+            hits += self.decision.arm == arm
+        return hits
+
+    def update(self, reward: float, side_rewards: Vector) -> None:
+        arm, feedback = self.decision.arm, self.feedback
+        feedback.count = 0
+        if len(self.revealed) == 0:
+            feedback.reveal(arm, self.loss(reward))
+        else:
+            for other in self.revealed[self.starts[arm] : self.starts[arm + 1]]:
+                feedback.reveal(other, self.loss(side_rewards[other]))
+        self.algorithm.learn(self.decision, feedback)
+
+    def loss(self, reward: float) -> float:
+        return (self.high - reward) / (self.high - self.low)

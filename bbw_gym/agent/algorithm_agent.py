@@ -1,0 +1,202 @@
+"""The outside of a built-in agent: ``act`` and ``update``, with every argument checked."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+import numpy as np
+from gymnasium import spaces
+
+from bbw_gym.agent.algorithm import Algorithm, Player
+from bbw_gym.agent.live import (
+    OpenDecision,
+    Ticket,
+    copy_of,
+    estimated_probability,
+    put_back,
+    undisturbed,
+)
+from bbw_gym.compiled import native
+from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Mask, Vector
+from bbw_gym.support.randomness import stream
+
+MAX_OPEN = 100_000
+MAX_OPEN_NUMBERS = 50_000_000  # in all their records together
+
+_NOTHING = np.zeros(0)
+_NO_ADVICE = np.zeros(0, np.int64)
+
+
+class AlgorithmAgent:
+    """An agent that runs an algorithm: compiled if all its parts allow it, else interpreted.
+
+    It reads whatever ``problem`` describes, and ignores any other structure that the world has.
+    """
+
+    def __init__(self, algorithm: Algorithm, problem: Problem, seed: int | None = None) -> None:
+        self.algorithm = algorithm
+        self.problem = problem
+        self.player = Player(algorithm, problem, stream("agent", seed))
+        self.recipe: tuple[str, dict[str, Any]] | None = None  # its name and parameters
+        self.first_action = 0  # for an action space that does not start at 0
+        self.reward_wrappers: list[Callable[[Any], Any]] = []  # which side rewards have missed
+        self._context_size = problem.context_size
+        self.open_arm: int | None = None  # of an act() that awaits its update()
+        self.waiting: dict[int, OpenDecision] = {}
+        self.next_id = 0
+        record = 2 * (problem.arms + problem.policy_count) + self._context_size
+        self.max_open = max(1, min(MAX_OPEN, MAX_OPEN_NUMBERS // record))
+
+    @cached_property
+    def _act(self) -> Callable[[Vector, Indices], int]:
+        return native(self.player.act)
+
+    @cached_property
+    def _update(self) -> Callable[[float, Vector], None]:
+        return native(self.player.update)
+
+    @property
+    def probabilities(self) -> Vector | None:
+        """The distribution that the last action was drawn from; None without a closed form."""
+        probabilities = self.player.decision.probabilities
+        return probabilities.copy() if probabilities.any() else None
+
+    def act(self, observation: Any = None) -> int:
+        """The arm to play. Acting again before ``update`` abandons the earlier action."""
+        context = self._context(observation) if self._context_size else _NOTHING
+        advice = _NO_ADVICE if self.problem.policies is None else self.problem.advice(observation)
+        self.open_arm = arm = int(self._act(context, advice))
+        return self.first_action + arm
+
+    def update(
+        self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> None:
+        """Learn from the last action. On a feedback graph ``info`` is needed too."""
+        if self.open_arm is None:
+            raise RuntimeError("update() needs an act() before it, and takes one reward per act()")
+        chosen = self.first_action + self.open_arm
+        if action is not chosen and not np.array_equal(action, chosen):
+            raise ValueError(f"update() got the action {action!r}, but act() chose {chosen}")
+        self._update(*self._outcome(self.open_arm, reward, info))
+        self.open_arm = None
+
+    def decide(self, observation: Any = None) -> Ticket:
+        """Like ``act``, for a reward that may come late: ``settle`` takes the ticket's id.
+
+        Where the probability has no closed form, the ticket's is estimated from 500 more draws.
+        """
+        if len(self.waiting) >= self.max_open:
+            raise RuntimeError(
+                f"{len(self.waiting):,} decisions are open, which is the limit. Settle some (with "
+                "the lowest reward, if that is what silence means), cancel some, or raise max_open"
+            )
+        decision, open_arm = self.player.decision, self.open_arm
+        with undisturbed(decision) if open_arm is not None else nullcontext():
+            action, self.open_arm = self.act(observation), open_arm
+            chance = decision.probabilities[decision.arm] or estimated_probability(self.player)
+            ticket = Ticket(self.next_id, action, float(chance))
+            self.waiting[ticket.id] = OpenDecision(ticket, copy_of(decision))
+        self.next_id += 1
+        return ticket
+
+    def settle(
+        self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> Ticket:
+        """Learn from an open decision, weighted by the probabilities that it was drawn with."""
+        ticket, record = self._find(id)
+        outcome = self._outcome(record["arm"], reward, info)
+        with undisturbed(self.player.decision):
+            put_back(self.player.decision, record)
+            self._update(*outcome)
+        del self.waiting[id]
+        return ticket
+
+    def cancel(self, id: int) -> Ticket:
+        """Close a decision without learning from it."""
+        return self.waiting.pop(self._find(id).ticket.id).ticket
+
+    @property
+    def open_decisions(self) -> list[Ticket]:
+        """The tickets that are not settled yet, oldest first."""
+        return [each.ticket for each in self.waiting.values()]
+
+    def save(self, path: str | Path) -> None:
+        """Write the agent and its open decisions, atomically. ``bbw_gym.load_agent`` reads it."""
+        from bbw_gym.agent.saving import (
+            save_agent,  # which builds agents, and so imports this module
+        )
+
+        save_agent(self, Path(path))
+
+    def _find(self, id: int) -> OpenDecision:
+        if checks.whole("a decision's id", id, 0) not in self.waiting:
+            fate = "is closed already" if id < self.next_id else "was never made"
+            raise ValueError(f"decision {id} {fate}")
+        return self.waiting[id]
+
+    def _context(self, observation: Any) -> Vector:
+        space = self.problem.observation_space
+        flat: Any = (
+            observation if isinstance(space, spaces.Box) else spaces.flatten(space, observation)
+        )
+        context = checks.array("the observation", np.ravel(flat), "features")
+        if len(context) != self._context_size:
+            raise ValueError(
+                f"the observation has {len(context)} features, not {self._context_size}"
+            )
+        return context
+
+    def _outcome(
+        self, arm: int, reward: Any, info: Mapping[str, Any] | None
+    ) -> tuple[float, Vector]:
+        """The checked reward and side rewards."""
+        low, high = self.problem.reward_range
+        if type(reward) is not float:
+            reward = _as_float(reward, low, high)
+        if not low <= reward <= high:
+            raise ValueError(
+                f"the reward {reward!r} is outside the reward range ({low:g}, {high:g}). Declare "
+                "the true range: make_agent(..., reward_range=(low, high)). Unbounded rewards "
+                "need clipping first, with gymnasium.wrappers.ClipReward"
+            )
+        if self.problem.graph is None:
+            return reward, _NOTHING
+        return reward, self._side_rewards(self.problem.graph[arm], arm, reward, info)
+
+    def _side_rewards(
+        self, seen: Mask, arm: int, reward: float, info: Mapping[str, Any] | None
+    ) -> Vector:
+        low, high = self.problem.reward_range
+        if info is None or "side_rewards" not in info:
+            if seen.sum() > seen[arm]:
+                raise ValueError(
+                    "this agent learns from side observations: call update(action, reward, info) "
+                    "with the info that step() returned, which has 'side_rewards' and 'side_mask'"
+                )
+            return np.full(len(seen), reward)
+        values = np.array(info["side_rewards"], dtype=np.float64)
+        if values.shape != seen.shape:
+            raise ValueError(f"side_rewards must have shape {seen.shape}, not {values.shape}")
+        if not np.array_equal(info.get("side_mask", seen), seen):
+            raise ValueError(f"side_mask is not the graph's row for action {arm}")
+        for wrapper in self.reward_wrappers:
+            values[seen] = [wrapper(value) for value in values[seen].tolist()]
+        valid = ~seen | ((values >= low) & (values <= high))
+        checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
+        if seen[arm] and abs(values[arm] - reward) > 1e-6 * max(-low, high):
+            raise ValueError(
+                f"the reward is {reward:g} but side_rewards has {values[arm]:g} for the same arm. "
+                "If a RewardWrapper changes rewards, pass the wrapped env to make_agent"
+            )
+        return values
+
+
+def _as_float(reward: Any, low: float, high: float) -> float:
+    if isinstance(reward, np.float32) and np.float32(low) <= reward <= np.float32(high):
+        return min(high, max(low, float(reward)))  # vector envs round, at times past the range
+    number = reward.item() if isinstance(reward, np.ndarray | np.generic) else reward
+    return checks.real("a reward", int(number) if isinstance(number, bool) else number)

@@ -1,0 +1,77 @@
+"""Making an agent by name, for a problem or for an env."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+from bbw_gym.agent.specs import agent_specs, agents_for
+from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+
+if TYPE_CHECKING:
+    from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+
+
+def make_agent(
+    name: str,
+    env: gym.Env[Any, Any] | Problem,
+    seed: int | None = None,
+    *,
+    reward_range: tuple[float, float] | None = None,
+    **parameters: Any,
+) -> "AlgorithmAgent":
+    """Build a named agent. Further keywords are its parameters.
+
+    ``env`` is a world, a :class:`Problem`, or any Gymnasium env with a ``Discrete`` action space.
+    Give ``reward_range`` where that env, or a wrapper, pays outside the range that it declares.
+
+    >>> make_agent("bobw", Problem(arms=5), seed=0).act(None) in range(5)
+    True
+    """
+    from bbw_gym.agent.algorithm_agent import AlgorithmAgent  # imports numba
+
+    spec = agent_specs()[checks.one_of("agent", name, agent_specs())]
+    problem = problem_of(env)
+    for need in spec.needs:
+        if not need.met_by(problem):
+            raise ValueError(
+                f"{name} cannot serve this {problem.kind} problem: it needs {need.description}. "
+                f"These agents can: {', '.join(agents_for(problem))}"
+            )
+    problem = problem.keeping(spec.reads, reward_range)
+    algorithm = checks.call(spec.build, problem, what=f"parameter of {name}:", keywords=parameters)
+    agent = AlgorithmAgent(algorithm, problem, seed)
+    agent.recipe = name, parameters
+    if isinstance(env, gym.Env):
+        agent.first_action = int(getattr(env.action_space, "start", 0))
+        agent.reward_wrappers = _reward_wrappers(env) if problem.graph is not None else []
+    return agent
+
+
+def problem_of(env: gym.Env[Any, Any] | Problem) -> Problem:
+    """What an agent may know of an env. Unless it says otherwise, it is taken to pay 0 to 1."""
+    if isinstance(env, Problem):
+        return env
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"expected a Gymnasium env or a Problem, not {env!r}")
+    if isinstance(problem := getattr(env.unwrapped, "problem", None), Problem):
+        return problem
+    if not isinstance(env.action_space, gym.spaces.Discrete):
+        raise ValueError(f"a bandit agent needs a Discrete action space, not {env.action_space}")
+    low, high = getattr(env.unwrapped, "reward_range", (0.0, math.inf))
+    space = env.observation_space
+    return Problem(
+        int(env.action_space.n),
+        reward_range=(low, high) if math.isfinite(high - low) else (0.0, 1.0),
+        horizon=env.spec.max_episode_steps if env.spec else None,
+        observation_space=space if space.is_np_flattenable else None,
+    )
+
+
+def _reward_wrappers(env: gym.Env[Any, Any]) -> list[Callable[[Any], Any]]:
+    """The functions that wrappers apply to the reward, innermost first."""
+    if not isinstance(env, gym.Wrapper):
+        return []
+    return _reward_wrappers(env.env) + ([env.reward] if isinstance(env, gym.RewardWrapper) else [])

@@ -1,0 +1,62 @@
+"""What an agent is, and the list of those that have names."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from typing import TYPE_CHECKING, Any, Protocol
+
+from bbw_gym.problem import Problem
+
+if TYPE_CHECKING:
+    from bbw_gym.agent.algorithm import Algorithm
+
+
+class Agent(Protocol):
+    """Anything with these two methods can play a world."""
+
+    def act(self, observation: Any) -> int:
+        """The arm to play."""
+
+    def update(self, action: int, reward: float, info: Mapping[str, Any] | None = None) -> None:
+        """Learn from what the last action brought."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that an agent requires of a problem."""
+
+    description: str
+    met_by: Callable[[Problem], bool]
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """A named agent. A package offers a list of these under the entry point ``bbw_gym.agents``.
+
+    Attributes:
+        build: ``build(problem, **parameters)`` returns the algorithm (see ``algorithm.py``).
+        needs: What a problem must have, or the agent refuses it.
+        reads: The fields of a problem's structure that it uses. It is not shown the others.
+    """
+
+    name: str
+    summary: str
+    build: Callable[..., "Algorithm"]
+    needs: tuple[Need, ...] = ()
+    reads: tuple[str, ...] = ()
+
+    def serves(self, problem: Problem) -> bool:
+        return all(need.met_by(problem) for need in self.needs)
+
+
+@functools.cache
+def agent_specs() -> dict[str, AgentSpec]:
+    """Every installed agent, by name."""
+    entries = metadata.entry_points(group="bbw_gym.agents")
+    return {spec.name: spec for entry in entries for spec in entry.load()}
+
+
+def agents_for(problem: Problem) -> list[str]:
+    """The names of the agents that can serve a problem."""
+    return [name for name, spec in agent_specs().items() if spec.serves(problem)]

@@ -1,0 +1,98 @@
+"""Policy classes: ways to turn an observation into an arm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices
+
+
+class Policies(ABC):
+    """A finite class of policies, each a function of the observation."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def advise(self, observations: Sequence[Any]) -> Any:
+        """The arm that each policy picks for each observation: observations x policies."""
+
+
+class TablePolicies(Policies):
+    """Policies given as a table of arms, policies x contexts.
+
+    An observation that is not among the contexts gets the advice of the nearest one.
+
+    >>> TablePolicies([[0, 1], [1, 1]], contexts=[[0.0], [1.0]]).advise([[0.0], [0.9]]).tolist()
+    [[0, 1], [1, 1]]
+    """
+
+    def __init__(self, table: Any, contexts: Any) -> None:
+        self.table = checks.arm_table("policies", table, checks.MAX_ARMS, "policies", "contexts")
+        self.contexts = checks.array("contexts", contexts, "contexts", "features").astype("f4")
+        if self.table.shape[1] != len(self.contexts):
+            raise ValueError(
+                f"policies has {self.table.shape[1]} columns, "
+                f"but needs one for each of the {len(self.contexts)} contexts"
+            )
+        self._rows: dict[bytes, int] = {}
+        for row, context in enumerate(self.contexts):
+            twin = self._rows.setdefault(context.tobytes(), row)
+            if not np.array_equal(self.table[:, twin], self.table[:, row]):
+                raise ValueError(
+                    f"contexts {twin} and {row} have the same features, "
+                    "so a policy cannot give them different arms"
+                )
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def advise(self, observations: Sequence[Any]) -> Indices:
+        return self.table.T[[self._row(observation) for observation in observations]]
+
+    def _row(self, observation: Any) -> int:
+        context = np.asarray(observation, dtype=np.float32)
+        if (row := self._rows.get(context.tobytes())) is not None:
+            return row
+        if context.shape != self.contexts.shape[1:] or not np.isfinite(context).all():
+            raise ValueError(
+                f"an observation must be {self.contexts.shape[1]} finite numbers, "
+                f"not {observation!r}"
+            )
+        return int(np.linalg.norm(self.contexts - context, axis=1).argmin())
+
+
+class FunctionPolicies(Policies):
+    """Policies given as callables ``observation -> arm``, or as models with ``predict``."""
+
+    def __init__(self, functions: Sequence[Any]) -> None:
+        if not is_code(functions):
+            raise ValueError(
+                "policies must be a list of callables or fitted models; "
+                "wrap a table of arms as TablePolicies(table, contexts)"
+            )
+        self.functions = tuple(functions)
+
+    def __len__(self) -> int:
+        return len(self.functions)
+
+    def advise(self, observations: Sequence[Any]) -> Any:
+        columns = [
+            function.predict(np.asarray(observations))
+            if hasattr(function, "predict")
+            else [function(observation) for observation in observations]
+            for function in self.functions
+        ]
+        return np.transpose(columns)
+
+
+def is_code(policies: Any) -> bool:
+    """Whether these are callables or models, rather than a table."""
+    return (
+        isinstance(policies, Sequence)
+        and len(policies) > 0
+        and all(callable(each) or hasattr(each, "predict") for each in policies)
+    )

@@ -1,0 +1,186 @@
+"""What a learner may know."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bbw_gym.problem.policies import FunctionPolicies, Policies
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Mask, Matrix
+
+if TYPE_CHECKING:
+    from bbw_gym.problem.graphs import FeedbackGraph
+
+
+class NoContext(spaces.Box):
+    """The space of an observation that never changes."""
+
+    def __init__(self) -> None:
+        super().__init__(0.0, 1.0, (1,), np.float32)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Problem:
+    """All that an agent is told. It holds no means, no regime and no schedule.
+
+    Args:
+        arms: The number of arms.
+        reward_range: The lowest and highest possible reward.
+        horizon: The number of rounds, if it is known.
+        graph: For feedback graphs: ``graph[a][b]`` says that playing a reveals b's reward.
+        features: For linear bandits: arms x dimension.
+        policies: For contextual bandits: callables, fitted models, or a ``Policies``.
+        observation_space: The space of contexts, for agents that model their features.
+
+    >>> Problem(arms=5).kind
+    'mab'
+    >>> Problem(arms=2, policies=[lambda x: 0, lambda x: int(x > 3)]).advice(5).tolist()
+    [0, 1]
+    """
+
+    arms: int
+    reward_range: tuple[float, float]
+    horizon: int | None
+    graph: Mask | None
+    features: Matrix | None
+    policies: Policies | None
+    observation_space: spaces.Space[Any]
+
+    def __init__(
+        self,
+        arms: int,
+        *,
+        reward_range: tuple[float, float] = (0.0, 1.0),
+        horizon: int | None = None,
+        graph: Any = None,
+        features: Any = None,
+        policies: Policies | Sequence[Any] | None = None,
+        observation_space: spaces.Space[Any] | None = None,
+    ) -> None:
+        arms = checks.whole("arms", arms, 2, checks.MAX_ARMS)
+        if horizon is not None:
+            horizon = checks.whole("horizon", horizon, 1, checks.MAX_HORIZON)
+        if sum(each is not None for each in (graph, features, policies)) > 1:
+            raise ValueError("a problem has at most one of graph, features and policies")
+        if not isinstance(policies, Policies | None):
+            policies = FunctionPolicies(policies)
+        if policies is not None and len(policies) < 2:
+            raise ValueError("there must be at least 2 policies to choose among")
+        if not isinstance(observation_space, spaces.Space | None):
+            raise TypeError(f"observation_space must be a Gymnasium space: {observation_space!r}")
+        vars(self).update(
+            arms=arms,
+            reward_range=checks.reward_range(reward_range),
+            horizon=horizon,
+            graph=None if graph is None else _frozen(_adjacency(graph, arms)),
+            features=None if features is None else _frozen(_features(features, arms)),
+            policies=policies,
+            observation_space=NoContext() if observation_space is None else observation_space,
+        )
+
+    @property
+    def kind(self) -> str:
+        """``mab``, ``graph``, ``linear`` or ``contextual``."""
+        if self.graph is not None:
+            return "graph"
+        if self.features is not None:
+            return "linear"
+        return "contextual" if self.policies is not None or self.context_size else "mab"
+
+    @property
+    def action_space(self) -> spaces.Discrete[np.int64]:
+        return spaces.Discrete(self.arms)
+
+    @property
+    def context_size(self) -> int:
+        """The number of features in a flattened observation; 0 where there is no context."""
+        space = self.observation_space
+        return 0 if isinstance(space, NoContext) else spaces.flatdim(space)
+
+    @property
+    def policy_count(self) -> int:
+        """The size of the class that regret compares with. Without policies, each arm is one."""
+        return self.arms if self.policies is None else len(self.policies)
+
+    @property
+    def hides_rewards(self) -> bool:
+        """Whether some arm lacks a self-loop, so that playing it does not reveal its reward."""
+        return self.graph is not None and not self.graph.diagonal().all()
+
+    @property
+    def weakly_observable(self) -> bool:
+        """Whether some arm is revealed neither by itself nor by all the others."""
+        return self.graph is not None and not self.feedback_graph.strongly_observable
+
+    @cached_property
+    def feedback_graph(self) -> "FeedbackGraph":
+        """The graph's class, independence number and dominating set."""
+        from bbw_gym.problem.graphs import FeedbackGraph
+
+        if self.graph is None:
+            raise ValueError(f"a {self.kind} problem has no feedback graph")
+        return FeedbackGraph(self.graph)
+
+    def affine_basis(self) -> Matrix:
+        """Orthonormal columns, arms x rank, that span the features and a constant."""
+        if self.features is None:
+            raise ValueError(f"a {self.kind} problem has no features")
+        spread = np.ptp(self.features, axis=0)
+        varies = spread > 1e-13 * np.abs(self.features).max(axis=0)  # by more than rounding
+        standard = (self.features - self.features.mean(axis=0))[:, varies] / spread[varies]
+        columns = np.column_stack([np.ones(self.arms), standard])
+        vectors, values, _ = np.linalg.svd(columns, full_matrices=False)
+        return vectors[:, values > 1e-9 * values[0]]
+
+    def keeping(
+        self, structure: Collection[str], reward_range: tuple[float, float] | None = None
+    ) -> "Problem":
+        """This problem as an agent sees it that reads only the named parts of its structure."""
+        present: dict[str, Any] = {
+            "graph": self.graph,
+            "features": self.features,
+            "policies": self.policies,
+            "observation_space": self.observation_space if self.context_size else None,
+        }
+        reads_all = all(name in structure for name, value in present.items() if value is not None)
+        if reads_all and reward_range is None:
+            return self  # with all that has been worked out about it
+        kept = {name: present[name] for name in structure}
+        reward_range = self.reward_range if reward_range is None else reward_range
+        return Problem(self.arms, reward_range=reward_range, horizon=self.horizon, **kept)
+
+    def advice(self, observation: Any) -> Indices:
+        """The arm that each policy picks for this observation."""
+        advice: Indices = self.advice_table([observation])[0]
+        return advice
+
+    def advice_table(self, observations: Any) -> Indices:
+        """:meth:`advice` for many observations at once: observations x policies."""
+        if self.policies is None:
+            return np.tile(np.arange(self.arms), (len(observations), 1))
+        checks.cells("the policies' advice", len(observations), len(self.policies))
+        advice = self.policies.advise(observations)
+        return checks.arm_table("the policies' advice", advice, self.arms, "contexts", "policies")
+
+
+def _adjacency(graph: Any, arms: int) -> Mask:
+    from bbw_gym.problem.graphs import adjacency  # networkx is slow to import
+
+    return adjacency(graph, arms)
+
+
+def _features(features: Any, arms: int) -> Matrix:
+    table = checks.array("features", features, "arms", "dimension")
+    checks.whole("the features' dimension", table.shape[1], 1, checks.MAX_DIMENSION)
+    if len(table) != arms:
+        raise ValueError(f"features has {len(table)} rows, but needs one for each of {arms} arms")
+    return table
+
+
+def _frozen(array: Any) -> Any:
+    array.setflags(write=False)
+    return array

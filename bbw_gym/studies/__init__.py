@@ -1,0 +1,1 @@
+"""Studies: comparisons that are described in a file, stored as they run, and resumed."""

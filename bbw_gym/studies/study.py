@@ -1,0 +1,95 @@
+"""A study: a comparison that is described as data, saves each run, and goes on where it stopped."""
+
+import dataclasses
+import tomllib
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from bbw_gym.experiments.match import Failure, seed_list
+from bbw_gym.experiments.results import MEASURES, Results
+from bbw_gym.experiments.workers import play_all
+from bbw_gym.studies.store import FILE_NAME, open_store
+from bbw_gym.studies.study_file import located, plan_matches, points
+from bbw_gym.support import checks
+from bbw_gym.support.text import read_text
+
+KEYS = ("title", "seeds", "measure", "worlds", "agents", "sweep")
+MAX_FILE_BYTES = 20_000_000
+
+
+class Study:
+    """Worlds, agents, seeds and sweeps. docs/experiments.md describes the keys.
+
+    Everything is checked here, before anything runs. Paths in it are relative to ``folder``.
+    """
+
+    def __init__(self, description: Mapping[str, Any], folder: str | Path = ".") -> None:
+        checks.known_keywords("key", description, KEYS)
+        self.title = str(description.get("title", "Results"))
+        self.measure = checks.one_of("measure", description.get("measure", "regret"), MEASURES)
+        worlds = points("worlds", description.get("worlds"), "id", description.get("sweep"))
+        agents = points("agents", description.get("agents"), "name")
+        self.seeds = seed_list(description.get("seeds", 20), len(worlds) * len(agents))
+        self.planned = list(plan_matches(worlds, agents, Path(folder)))
+        self.computed = 0  # by the last run(); the others were found in the store
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> "Study":
+        path = Path(path)
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"{path} is past the limit of {MAX_FILE_BYTES:,} bytes for a study")
+        with located(str(path)):
+            try:
+                description = tomllib.loads(read_text(path))
+            except tomllib.TOMLDecodeError as error:
+                hint = "Text needs straight quotes, and a Windows path 'single' ones"
+                raise ValueError(f"{error}. {hint}") from None
+            return cls({"title": path.stem, **description}, path.parent)
+
+    def run(
+        self,
+        out: str | Path,
+        *,
+        jobs: int = -1,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> Results:
+        """Compute the runs that the folder ``out`` does not hold yet, and return them all.
+
+        A run that raises is listed in the results' ``failures``, and is tried again next time.
+        ``scheduler`` is the address of a Dask cluster to use instead of this machine's cores.
+        """
+        Path(out).mkdir(parents=True, exist_ok=True)
+        manifest, matches = self._manifest(), [each.match for each in self.planned]
+        failures, self.computed = {}, 0
+        with open_store(Path(out, FILE_NAME)) as store:
+            store.add_study(manifest)
+            done = [store.seeds_done(each.key) for each in self.planned]
+            runs = [
+                (i, seed) for i in range(len(done)) for seed in self.seeds if seed not in done[i]
+            ]
+            outcomes = play_all(matches, runs, jobs=jobs, scheduler=scheduler, progress=progress)
+            with closing(outcomes):
+                for (index, seed), outcome in outcomes:
+                    if isinstance(outcome, Failure):
+                        failures[index, seed] = outcome
+                    else:
+                        store.add_run(self.planned[index].key, seed, outcome)
+                        self.computed += 1
+            results = store.results(manifest)
+        return dataclasses.replace(
+            results, failures=tuple(map(failures.__getitem__, sorted(failures)))
+        )
+
+    def _manifest(self) -> dict[str, Any]:
+        return {
+            "title": self.title,
+            "seeds": self.seeds,
+            "worlds": {each.match.world: dataclasses.asdict(each.facts) for each in self.planned},
+            "matches": [
+                {"world": match.world, "agent": match.agent, "key": key, "flagged": flagged}
+                for match, key, flagged, _ in self.planned
+            ],
+        }

@@ -1,0 +1,180 @@
+"""Reading a study's description: from TOML to checked matches, each with its key."""
+
+import copy
+import difflib
+import functools
+import hashlib
+import inspect
+import itertools
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from bbw_gym.agent import agent_specs, make_agent
+from bbw_gym.experiments.match import Entrant, Match
+from bbw_gym.experiments.results import WorldFacts, label_with
+from bbw_gym.studies.loading import LIBRARY, digest_of, load, package_files
+from bbw_gym.support import checks
+from bbw_gym.worlds.base import world_of
+from bbw_gym.worlds.registration import world_ids
+
+MAX_POINTS = 2_000  # in one sweep
+CODE_KEYWORDS = ("schedule", "learner", "base", "policies")  # may hold file.py:name
+FILE_KEYWORDS = ("data", "table")  # may hold a path, from the study's folder
+
+
+class Point(NamedTuple):
+    """A world or an agent, at one point of its sweep."""
+
+    label: str
+    family: str
+    swept: dict[str, Any]
+    keywords: dict[str, Any]
+
+
+class Planned(NamedTuple):
+    match: Match
+    key: str
+    flagged: bool
+    facts: WorldFacts
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the description a mistake is."""
+    try:
+        yield
+    except (ValueError, TypeError, OSError, ImportError, SyntaxError) as error:
+        message = str(error).partition(" was raised from the environment creator")[0]
+        raise ValueError(f"{place}: {message}") from error
+
+
+def points(section: str, entries: Any, name_key: str, sweep: Any = None) -> list[Point]:
+    """A section's entries, with their sweeps multiplied out. A list of names is a short form."""
+    if isinstance(entries, list) and all(isinstance(each, str) for each in entries):
+        entries = {name: {name_key: name} for name in entries}
+    if not (isinstance(entries, Mapping) and entries):
+        raise ValueError(f"{section} must be a list of names, or tables such as [{section}.first]")
+    found = []
+    for family, entry in entries.items():
+        with located(f"[{section}.{family}]"):
+            if not isinstance(entry, Mapping):
+                raise ValueError(f"this must be a table of keywords, not {entry!r}")
+            fixed = {name_key: family, **entry}
+            axes = dict([*_axes(sweep or {}), *_axes(fixed.pop("sweep", {}))])
+            checks.whole("the size of a sweep", math.prod(map(len, axes.values())), 1, MAX_POINTS)
+            for values in itertools.product(*axes.values()):
+                swept, keywords = dict(zip(axes, values, strict=True)), copy.deepcopy(fixed)
+                for path, value in swept.items():
+                    _set(keywords, path.split("."), value)
+                found.append(Point(label_with(family, swept), family, swept, keywords))
+    labels = [point.label for point in found]
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"{section} has {max(labels, key=labels.count)!r} twice")
+    return found
+
+
+def _set(table: Any, path: list[str], value: Any) -> None:
+    if not isinstance(table, dict):
+        raise ValueError(f"a sweep cannot set {path[0]!r} inside {table!r}")
+    if len(path) == 1:
+        table[path[0]] = value
+    else:
+        _set(table.setdefault(path[0], {}), path[1:], value)
+
+
+def _axes(sweep: Any, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    if not isinstance(sweep, Mapping):
+        raise ValueError(f"sweep.{prefix[:-1]} must be a list of values, not {sweep!r}")
+    for key, values in sweep.items():
+        if isinstance(values, list | tuple | range | np.ndarray):
+            yield prefix + key, [v.tolist() if hasattr(v, "tolist") else v for v in values]
+        else:
+            yield from _axes(values, f"{prefix}{key}.")
+
+
+def plan_matches(worlds: list[Point], agents: list[Point], folder: Path) -> Iterator[Planned]:
+    """Build every world, and every built-in agent in it, so that no mistake waits for its turn."""
+    library = digest_of([file for name in LIBRARY for file in package_files(name)]), np.__version__
+    entrants = {}
+    for agent in agents:
+        with located(f"[agents.{agent.family}]"):
+            entrants[agent.label] = _entrant(agent.keywords, folder)
+    for world in worlds:
+        with located(f"[worlds.{world.family}]"):
+            keywords = dict(world.keywords)
+            wanted = keywords.pop("agents", [agent.family for agent in agents])
+            if not isinstance(wanted, list):
+                raise ValueError(f"agents must be a list of the study's agents, not {wanted!r}")
+            for family in wanted:
+                checks.one_of("agent", family, dict.fromkeys(agent.family for agent in agents))
+            _check_name(keywords, "id", world.family, world_ids())
+            resolved, world_identity = _resolve(keywords, folder)
+            env = gym.make(**resolved)
+        facts = WorldFacts.of(world_of(env), family=world.family, swept=world.swept)
+        for agent in (agent for agent in agents if agent.family in wanted):
+            entrant, agent_identity = entrants[agent.label]
+            match = Match(world.label, agent.label, env, entrant)
+            with located(f"[agents.{agent.family}] in [worlds.{world.family}]"):
+                flagged = match.vet()
+            identity = json.dumps([library, world_identity, agent_identity], sort_keys=True)
+            key = hashlib.sha256(identity.encode()).hexdigest()
+            yield Planned(match, key, flagged, facts)
+
+
+def _check_name(keywords: Mapping[str, Any], key: str, family: str, names: Any) -> None:
+    """A table's own name stands in for a missing ``id`` or ``name``: look for a misspelt key."""
+    if keywords[key] == family and family not in names:
+        for typo in difflib.get_close_matches(key, [k for k in keywords if k != key], cutoff=0.5):
+            raise ValueError(checks.unknown("key", typo, [key]))
+    checks.one_of(key, keywords[key], names)
+
+
+def _entrant(keywords: Mapping[str, Any], folder: Path) -> tuple[Entrant, Any]:
+    parameters, identity = _resolve(keywords, folder)
+    name = parameters.pop("name")
+    if ":" not in str(name):
+        _check_name(keywords, "name", name, agent_specs())
+        source = digest_of(package_files(agent_specs()[name].build.__module__.partition(".")[0]))
+        entrant = functools.partial(make_agent, name, **parameters) if parameters else name
+        return entrant, [identity, source]
+    build, source = load(name, folder)
+    signature = inspect.signature(build)
+    if all(each.kind is not each.VAR_KEYWORD for each in signature.parameters.values()):
+        checks.known_keywords("parameter", parameters, list(signature.parameters)[2:])
+    signature.bind("problem", "seed", **parameters)
+    return functools.partial(build, **parameters), [identity, source]
+
+
+def _resolve(value: Any, folder: Path, keyword: str = "") -> tuple[Any, Any]:
+    """A value with its code loaded and its files found, and what identifies their content."""
+    if isinstance(value, Mapping):
+        pairs = {key: _resolve(each, folder, key) for key, each in value.items()}
+        return {k: pair[0] for k, pair in pairs.items()}, {k: pair[1] for k, pair in pairs.items()}
+    if isinstance(value, list | tuple):
+        items = [_resolve(each, folder, keyword) for each in value]
+        return [item[0] for item in items], [item[1] for item in items]
+    if isinstance(value, np.ndarray | np.generic):
+        return value, value.tolist()
+    if isinstance(value, str | Path):
+        if keyword in CODE_KEYWORDS and ":" in str(value):
+            loaded = load(str(value), folder)
+            return loaded.value, [value, loaded.digest]
+        name = Path(str(value).replace("\\", "/"))
+        if keyword in FILE_KEYWORDS or name.suffix:  # a user's agent may be given a file too
+            for path in filter(os.path.isfile, [folder / name, name]):
+                return str(path), [str(value), digest_of([path])]
+        return value, str(value)
+    if not isinstance(value, int | float | None):
+        raise ValueError(
+            f"{keyword} is a {type(value).__name__}, and a study could not tell when that changes; "
+            "give plain data, a file's path, or code as file.py:name"
+        )
+    return value, value

@@ -1,0 +1,1 @@
+"""What every other folder needs: argument checks, array types, random streams and text."""

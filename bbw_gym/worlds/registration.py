@@ -1,0 +1,40 @@
+"""The Gymnasium ids."""
+
+import gymnasium as gym
+
+from bbw_gym.schedules import REGIMES
+
+WORLDS = {
+    "MAB": "bbw_gym.worlds.mab:MultiArmedWorld",
+    "Graph": "bbw_gym.worlds.graph:GraphWorld",
+    "Linear": "bbw_gym.worlds.linear:LinearWorld",
+    "Contextual": "bbw_gym.worlds.contextual:ContextualWorld",
+    "Dataset": "bbw_gym.worlds.dataset:DatasetWorld",
+}
+
+
+def world_id(world: str, regime: str = "stochastic") -> str:
+    """The id of a world in a regime.
+
+    >>> world_id("Linear"), world_id("Linear", "corrupted")
+    ('BBW-Linear-v0', 'BBW-Linear-Corrupted-v0')
+    """
+    return f"BBW-{world}-v0" if regime == "stochastic" else f"BBW-{world}-{regime.title()}-v0"
+
+
+def world_ids() -> list[str]:
+    return [world_id(world, regime) for world in WORLDS for regime in REGIMES]
+
+
+def register_worlds() -> None:
+    # Worlds check their own call order, so Gymnasium's two default wrappers would only cost time.
+    # There is no max_episode_steps, which would silently cut a longer horizon.
+    for world, entry_point in WORLDS.items():
+        for regime in REGIMES:
+            gym.register(
+                world_id(world, regime),
+                entry_point,
+                order_enforce=False,
+                disable_env_checker=True,
+                kwargs={} if regime == "stochastic" else {"regime": regime},
+            )

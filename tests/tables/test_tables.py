@@ -1,0 +1,201 @@
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import compose, datasets, linear_model, pipeline, preprocessing
+
+import bbw_gym
+from bbw_gym.experiments.episode import run_episode
+from bbw_gym.support.text import read_text
+from bbw_gym.tables import reading
+from helpers import steps
+
+FRAME = pd.DataFrame(
+    {
+        "größe": [1.5, -0.25, 1234.5, 2.125],
+        "count": [3, 40, 5, 6],
+        "city": ["Köln", "São Paulo", "Köln", "a; b, c"],
+        "species": ["cat", "dog", "cat", "émeu"],
+    }
+)
+EXPECTED = [[1.5, 3, 1, 0, 0], [-0.25, 40, 0, 1, 0], [1234.5, 5, 1, 0, 0], [2.125, 6, 0, 0, 1]]
+CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
+GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
+RULES = [lambda x: 0, lambda x: 1]
+
+
+def world_from(data, **keywords):
+    keywords = {"label": "species", "policies": RULES, **keywords}
+    return gym.make("BBW-Dataset-v0", data=data, **keywords).unwrapped
+
+
+def written(tmp_path, content):
+    (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / "t.csv"
+
+
+def assert_clean(world):
+    assert world.instance.observations.tolist() == EXPECTED
+    assert world.feature_names == ["größe", "count", "city=Köln", "city=São Paulo", "city=a; b, c"]
+    assert [world.arm_names[arm] for arm in world.means.argmax(axis=1)] == list(FRAME["species"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        GERMAN.encode("cp1252"),
+        GERMAN.replace("1234,5", "1.234,5"),
+        CLEAN.replace("1234.5", '"1,234.5"').replace("-", "\u2212"),
+        FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+        FRAME.to_csv(),
+        "Pets of 2024, by species\n\n" + CLEAN,
+        "Pets;;;\r\n;;;\r\n" + GERMAN + ";;;\r\n",
+        CLEAN.replace("\n", "\n\n").replace(",3,", ",  3 ,").replace(",species", ", species "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("Köln", "Ko\u0308ln", 1).replace("species", "SPECIES"),
+    ],
+)
+def test_files_as_people_save_them_are_the_clean_one(tmp_path, content):
+    assert_clean(world_from(written(tmp_path, content)))
+
+
+def test_a_workbook_and_a_data_frame_are_too(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"notes": ["read me"]}).to_excel(book, sheet_name="About")
+        FRAME.to_excel(book, index=False, startrow=2, startcol=1)
+    for data in (tmp_path / "t.xlsx", FRAME, FRAME.astype(str)):
+        assert_clean(world_from(data))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace(",40,", ",,"), "row 3, column 'count': the number is missing"),
+        (CLEAN.replace(",40,", ",N/A,"), "row 3, column 'count': the number is missing"),
+        (CLEAN.replace(",40,", ",4O,"), "row 3, column 'count': '4O' is not a number"),
+        ("Title\n\n" + CLEAN.replace("dog", ""), "row 5, column 'species': the label is missing"),
+        (CLEAN.replace("dog", "Cat"), "differ only in case"),
+        (CLEAN.replace("dog", "dog,1"), "row 3: it has 5 cells"),
+        (CLEAN.replace("count", "city"), "two columns called 'city'"),
+        (CLEAN.replace("count", ""), "row 2: column 2 has no name"),
+        (CLEAN.replace("species", "specie"), "did you mean 'specie'"),
+        (CLEAN.replace("Köln", '"Köln', 1), "row 2"),
+        (
+            "x;species\n1,234;a\n5,678;b\n",
+            "row 2, column 'x': 1,234 could be a fraction or thousands",
+        ),
+        ("x;species\n1,5;a\n2.5;b\n", "column 'x'.*is not a number"),
+        ("x,species\n3 kg,a\n4 kg,b\n", "row 2, column 'x': '3 kg' is not a number"),
+        ("x,species\n1,a\n2,b\nTotal,\n", "row 4.*a row of totals"),
+        (CLEAN.replace("dog", "d\0g"), "NUL byte"),
+        ("x,species\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_a_hole_or_an_ambiguity_is_named(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        world_from(written(tmp_path, content))
+
+
+@pytest.mark.parametrize(("decimal", "value"), [(",", 1.25), (".", 1250)])
+def test_the_user_can_settle_the_decimal_mark(tmp_path, decimal, value):
+    world = world_from(written(tmp_path, "x;species\n1,250;a\n5,678;b\n"), decimal=decimal)
+    assert world.instance.observations[0, 0] == value
+
+
+@pytest.mark.parametrize("word", ["Köln \u2212", "ß", "é€", "Ñu", "東京"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, word):
+    assert read_text(written(tmp_path, f"a,b\n1,{word}\n")) == f"a,b\n1,{word}\n"
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 10)
+    with pytest.raises(ValueError, match="past the limit"):
+        world_from(written(tmp_path, CLEAN))
+
+
+def test_reward_columns_are_arms():
+    keywords = {"label": None, "rewards": ["größe", "count"], "ignore": "city"}
+    with pytest.raises(ValueError, match=r"row 0, column 'größe'.*runs from -0.25 to 1234.5"):
+        world_from(FRAME, **keywords)
+    world = world_from(FRAME, **keywords, reward_range=(-1, 2000))
+    assert world.means == pytest.approx(FRAME[["größe", "count"]].to_numpy())
+    assert (world.arm_names, len(world.feature_names)) == (("größe", "count"), 3)
+
+
+def test_rows_that_the_default_policies_saw_are_never_served(monkeypatch):
+    fitted_on, fit = [], linear_model.Ridge.fit
+    monkeypatch.setattr(preprocessing.StandardScaler, "transform", lambda self, x: x)
+    monkeypatch.setattr(
+        linear_model.Ridge, "fit", lambda s, x, y: fitted_on.append(x) or fit(s, x, y)
+    )
+    frame = pd.DataFrame({"row": range(100), "species": [0, 1] * 50})
+    served = world_from(frame, policies=None).instance.observations
+    assert sorted([*fitted_on[0][:, 0], *served[:, 0]]) == list(range(100))
+    assert len(served) == 80
+
+
+def test_bobw_picks_among_the_users_models_and_rules():
+    iris = datasets.load_iris(as_frame=True)
+    frame = iris.data.assign(species=iris.target_names[iris.target], site=["n", "s"] * 75)
+    columns = compose.make_column_transformer(
+        (preprocessing.OneHotEncoder(), ["site"]), remainder="passthrough"
+    )
+    model = pipeline.make_pipeline(columns, linear_model.LogisticRegression(max_iter=500))
+    model.fit(frame.drop(columns="species").iloc[:, ::-1], frame["species"])
+    policies = [lambda x: "virginica", lambda x: int(x[2] > 2.5), model]
+    env = gym.make("BBW-Dataset-v0", data=frame, label="species", policies=policies, horizon=3000)
+    assert env.unwrapped.problem.advice([5.05, 3.5, 1.45, 0.2, 1, 0]).tolist() == [2, 0, 0]
+
+    fused = run_episode(env, bbw_gym.make_agent("bobw", env, 0), 0)
+    list(steps(env, bbw_gym.make_agent("bobw", env, 0)))
+    assert np.array_equal(fused, env.unwrapped.curve)
+    summary = bbw_gym.compare(env, "bobw", 2, jobs=2, progress=False).summary()
+    assert summary["mean_reward"][0] > 0.93
+    assert summary["mean"][0] < 50
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "date,red,blue\n2024-01-01,0.5,0.125\n2024-01-02,0.25,0.75\n",
+        "Rates\n\nDay;red;blue\n1;50%;12,5%\n2;25%;75%\n",
+        "red,date,blue,remarks\n0.5,2024-01-01,0.125,\n0.25,2024-01-02,0.75,checked\n",
+        "red\tblue\n0,5\t0,125\n0,25\t0,75\n",
+    ],
+)
+def test_a_file_of_rounds_is_replayed_with_its_names(tmp_path, content):
+    options = {"schedule": "table", "schedule_options": {"table": written(tmp_path, content)}}
+    env = gym.make("BBW-MAB-v0", noise="none", render_mode="ansi", **options)
+    env.reset(seed=0)
+    assert [env.step(1)[1], env.step(0)[1]] == [0.125, 0.25]
+    assert "blue" in env.render()
+    results = bbw_gym.compare(env, "ucb1", 1, 1, False)
+    assert results.pulls[["arm", "pulls"]].to_numpy().tolist() == [["red", 1], ["blue", 1]]
+    assert [t.get_text() for t in results.plot_pulls().axes[0].get_yticklabels()] == ["red", "blue"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0.1,0.2\n0.3,0.4\n",
+        "Mon,0.1,0.2\nTue,0.3,0.4\n",
+        "10%,20%\n30%,40%\n",
+        "Mon,0.1,N/A\nTue,0.3,0.4\n",
+        "date,red,,green\nMon,0.1,0.2,0.3\nTue,0.2,0.3,0.4\n",
+        "red,blue\nMon,0.1,0.2\nTue,0.3,0.4\n",
+    ],
+)
+def test_a_file_of_rounds_without_a_header_loses_no_row_silently(tmp_path, content):
+    options = {"table": written(tmp_path, content)}
+    with pytest.raises(ValueError, match="needs a header"):
+        gym.make("BBW-MAB-v0", schedule="table", schedule_options=options)
+
+
+def test_arms_beside_a_time_column_may_be_named_by_numbers(tmp_path):
+    options = {"table": written(tmp_path, "day,1,2\nMon,0.1,0.2\nTue,0.3,0.4\n")}
+    world = gym.make("BBW-MAB-v0", schedule="table", schedule_options=options).unwrapped
+    assert (world.arm_names, world.horizon) == (("1", "2"), 2)
