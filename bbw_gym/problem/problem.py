@@ -92,7 +92,7 @@ class Problem:
         return "contextual" if self.policies is not None or self.context_size else "mab"
 
     @property
-    def action_space(self) -> spaces.Discrete[np.int64]:
+    def action_space(self) -> "spaces.Discrete[np.int64]":
         return spaces.Discrete(self.arms)
 
     @property

@@ -192,7 +192,7 @@ def world_of(env: gym.Env[Any, Any]) -> World:
     return world
 
 
-def _box(observations: Observation) -> spaces.Box[Any]:
+def _box(observations: Observation) -> "spaces.Box[Any]":
     """The smallest box around the observations, with any side of zero width opened up."""
     low, high = observations.min(axis=0), observations.max(axis=0)
     flat = low == high
