@@ -13,7 +13,7 @@ from bbw_gym.worlds.registration import register_worlds
 
 if TYPE_CHECKING:
     from bbw_gym.agent.live import DecisionLog
-    from bbw_gym.agent.saving import load_agent
+    from bbw_gym.agent.loading import load_agent
     from bbw_gym.experiments.check_agent import check_agent
     from bbw_gym.experiments.compare import compare
     from bbw_gym.experiments.results import Results
@@ -37,7 +37,7 @@ __all__ = [
 
 _LAZY = {
     "DecisionLog": "bbw_gym.agent.live",
-    "load_agent": "bbw_gym.agent.saving",
+    "load_agent": "bbw_gym.agent.loading",
     "check_agent": "bbw_gym.experiments.check_agent",
     "make_vec": "bbw_gym.worlds.vector",
     "Study": "bbw_gym.studies.study",

@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from bbw_gym.agent import make_agent, problem_of
-from bbw_gym.agent.saving import load_agent
+from bbw_gym.agent.loading import load_agent
 from bbw_gym.problem import Problem
 from bbw_gym.support.extras import require_extra
 from bbw_gym.worlds.base import World, world_of

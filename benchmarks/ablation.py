@@ -38,8 +38,9 @@ class DeclaredBonus(Corral):
     def reward_learner(self, decision):
         if self.bonus == 0:  # a new epoch
             self.time, self.least_q = 0.0, 1.0
-        self.time += 1 / decision.q
-        self.least_q = min(self.least_q, decision.q)
+        q = 1 - self.overall[self.candidate]
+        self.time += 1 / q
+        self.least_q = min(self.least_q, q)
         self.bonus = math.sqrt(self.c1 * self.time) + self.c2 / self.least_q
 
 

@@ -83,3 +83,24 @@ def decision_for(problem, observation=None):
 def extra(module):
     """Import an optional dependency. Without it a test is skipped, except in CI, where it fails."""
     return importlib.import_module(module) if os.environ.get("CI") else pytest.importorskip(module)
+
+
+def serve(env, agent, rounds, delay, seed=0):
+    """Play with rewards that come in batches, newest first. The last batch stays open."""
+    observation, _ = env.reset(seed=seed)
+    tickets, batch = [], []
+    for _ in range(rounds):
+        if len(batch) > delay:
+            for outcome in reversed(batch):
+                agent.settle(*outcome)
+            batch = []
+        tickets.append(agent.decide(observation))
+        observation, reward, _, _, info = env.step(tickets[-1].action)
+        batch.append((tickets[-1].id, reward, info))
+    return tickets
+
+
+def go_on(agent, kind):
+    for ticket in agent.open_decisions:
+        agent.settle(ticket.id, 0.5, {"side_rewards": np.full(agent.problem.arms, 0.5)})
+    return [int(action) for action in steps(small(kind, 100), agent, seed=9)]

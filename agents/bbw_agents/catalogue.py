@@ -18,6 +18,7 @@ from bbw_agents.baselines.stochastic.thompson import Thompson
 from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.baselines.uniform import Uniform
 from bbw_agents.blackbox.recipes import bobw, bobw_paper
+from bbw_agents.migrations import from_format_1
 from bbw_gym.agent import AgentSpec, Need
 from bbw_gym.agent.algorithm import Algorithm
 
@@ -51,7 +52,8 @@ MODELLING: Family = (ANY_FEATURES,), ("features", "observation_space")
 def _spec(
     name: str, summary: str, build: Callable[..., Algorithm], family: Family, *more: Need
 ) -> AgentSpec:
-    return AgentSpec(name, summary, build, needs=family[0] + more, reads=family[1])
+    needs, reads = family
+    return AgentSpec(name, summary, build, needs + more, reads, migrations={1: from_format_1})
 
 
 AGENTS = [

@@ -15,7 +15,15 @@ from bbw_gym.support.arrays import Indices, Vector
 
 
 class Decision(Part):
-    """One round's question and answer. Nothing else passes from choosing to learning."""
+    """One round's question and answer.
+
+    A reward can come late, so nothing passes from choosing to learning but the decision and the
+    fields that a part lists in its ``NOTES``.
+    """
+
+    STATE = ()
+    NOTES = ("context", "advice", "arm", "policy", "probabilities", "distribution", "q")
+    INDICES = {"advice": "probabilities", "arm": "probabilities", "policy": "advice"}
 
     def __init__(self, problem: Problem) -> None:
         self.has_policies = problem.policies is not None
@@ -26,16 +34,12 @@ class Decision(Part):
         self.arm = 0
         self.policy = 0
         self.probabilities = np.zeros(problem.arms)  # stays 0 where there is no closed form
-        # Notes for learning:
-        self.distribution = np.zeros(problem.policy_count)  # of the learner or the base
-        self.q = 1.0  # the probability that a corral gave to its learner or base
-        self.side = 0
-        self.probed = 0  # an arm that this round was spent on seeing,
-        self.probe_chance = 0.0  # and the chance of that; 0 in other rounds
-        self.epoch = 0
+        # What a stable base is told, since it takes part in only some of the rounds:
+        self.distribution = np.zeros(problem.policy_count)  # the one that it proposed
+        self.q = 1.0  # the probability that it was listened to
 
     def propose(self, distribution: Vector) -> None:
-        """Note a learner's or a base's distribution."""
+        """Note a stable base's distribution."""
         assign(self.distribution, distribution)
 
     def play(self, policy: int) -> None:
@@ -64,6 +68,8 @@ class Decision(Part):
 
 class Feedback(Part):
     """What one round revealed."""
+
+    STATE = ()
 
     def __init__(self, arms: int) -> None:
         self.seen = np.zeros(arms, np.int64)  # the first `count` entries are the revealed arms
@@ -96,6 +102,8 @@ class Algorithm(Protocol):
 
 class Player(Part):
     """An algorithm with its records and its random stream. Rewards become losses here."""
+
+    STATE = ("rng",)
 
     def __init__(self, algorithm: Algorithm, problem: Problem, rng: np.random.Generator) -> None:
         self.algorithm = algorithm

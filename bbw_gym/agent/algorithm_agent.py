@@ -1,7 +1,7 @@
 """The outside of a built-in agent: ``act`` and ``update``, with every argument checked."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -9,15 +9,11 @@ from typing import Any, SupportsFloat
 import numpy as np
 from gymnasium import spaces
 
+from bbw_gym.agent.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.algorithm import Algorithm, Player
-from bbw_gym.agent.live import (
-    OpenDecision,
-    Ticket,
-    copy_of,
-    estimated_probability,
-    put_back,
-    undisturbed,
-)
+from bbw_gym.agent.live import OpenDecision, Ticket, estimated_probability
+from bbw_gym.agent.saved_problem import described
+from bbw_gym.agent.state import Notebook, restore, state_of
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
@@ -27,6 +23,7 @@ from bbw_gym.support.randomness import stream
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in all their records together
 
+_COUNTERS = ("first_action", "max_open", "next_id", "open_arm")
 _NOTHING = np.zeros(0)
 _NO_ADVICE = np.zeros(0, np.int64)
 
@@ -58,6 +55,10 @@ class AlgorithmAgent:
     @cached_property
     def _update(self) -> Callable[[float, Vector], None]:
         return native(self.player.update)
+
+    @cached_property
+    def _notebook(self) -> Notebook:
+        return Notebook(self.player)
 
     @property
     def probabilities(self) -> Vector | None:
@@ -95,11 +96,14 @@ class AlgorithmAgent:
                 "the lowest reward, if that is what silence means), cancel some, or raise max_open"
             )
         decision, open_arm = self.player.decision, self.open_arm
-        with undisturbed(decision) if open_arm is not None else nullcontext():
+        with self._undisturbed():
             action, self.open_arm = self.act(observation), open_arm
-            chance = decision.probabilities[decision.arm] or estimated_probability(self.player)
-            ticket = Ticket(self.next_id, action, float(chance))
-            self.waiting[ticket.id] = OpenDecision(ticket, copy_of(decision))
+            record, chance = self._notebook.take(), decision.probabilities[decision.arm]
+            if not chance:
+                chance = estimated_probability(self.player)
+                self._notebook.put_back(record)
+        ticket = Ticket(self.next_id, action, float(chance))
+        self.waiting[ticket.id] = OpenDecision(ticket, record)
         self.next_id += 1
         return ticket
 
@@ -108,9 +112,9 @@ class AlgorithmAgent:
     ) -> Ticket:
         """Learn from an open decision, weighted by the probabilities that it was drawn with."""
         ticket, record = self._find(id)
-        outcome = self._outcome(record["arm"], reward, info)
-        with undisturbed(self.player.decision):
-            put_back(self.player.decision, record)
+        outcome = self._outcome(ticket.action - self.first_action, reward, info)
+        with self._undisturbed():
+            self._notebook.put_back(record)
             self._update(*outcome)
         del self.waiting[id]
         return ticket
@@ -126,11 +130,39 @@ class AlgorithmAgent:
 
     def save(self, path: str | Path) -> None:
         """Write the agent and its open decisions, atomically. ``bbw_gym.load_agent`` reads it."""
-        from bbw_gym.agent.saving import (
-            save_agent,  # which builds agents, and so imports this module
+        if self.recipe is None:
+            raise ValueError(
+                "only an agent from make_agent can be saved, since a file holds no code; use pickle"
+            )
+        records = [each.record for each in self.waiting.values()]
+        saved = SavedAgent(
+            *self.recipe,
+            problem=described(self.problem),
+            counters={name: getattr(self, name) for name in _COUNTERS},
+            state=state_of(self.player),
+            tickets=[list(ticket) for ticket in self.open_decisions],
+            notes={key: np.array([each[key] for each in records]) for key in self._notebook.places},
         )
+        write_agent(saved, Path(path))
 
-        save_agent(self, Path(path))
+    def resume(self, saved: SavedAgent) -> None:
+        """Make a newly built agent go on from where a saved one stopped."""
+        for row, ticket in enumerate(Ticket(*each) for each in saved.tickets):
+            record = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
+            self.waiting[ticket.id] = OpenDecision(ticket, self._notebook.checked(record))
+        restore(self.player, saved.state)
+        for name in _COUNTERS:
+            setattr(self, name, saved.counters[name])
+
+    @contextmanager
+    def _undisturbed(self) -> Iterator[None]:
+        """Work on another decision, and leave the notes of an unanswered ``act`` as they were."""
+        notes = None if self.open_arm is None else self._notebook.take()
+        try:
+            yield
+        finally:
+            if notes is not None:
+                self._notebook.put_back(notes)
 
     def _find(self, id: int) -> OpenDecision:
         if checks.whole("a decision's id", id, 0) not in self.waiting:

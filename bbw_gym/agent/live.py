@@ -1,15 +1,14 @@
 """Serving real decisions, whose rewards come late and out of order."""
 
 import csv
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bbw_gym.agent.algorithm import Player
-from bbw_gym.compiled import Part, native
+from bbw_gym.agent.state import Record
+from bbw_gym.compiled import native
 
 REDRAWS = 500
 
@@ -24,44 +23,19 @@ class Ticket(NamedTuple):
 
 class OpenDecision(NamedTuple):
     ticket: Ticket
-    record: dict[str, Any]
-
-
-def copy_of(record: Part) -> dict[str, Any]:
-    return {
-        name: v.copy() if isinstance(v, np.ndarray) else v for name, v in record.fields().items()
-    }
-
-
-def put_back(record: Part, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        if isinstance(value, np.ndarray):
-            getattr(record, name)[:] = value
-        else:
-            setattr(record, name, value)
-
-
-@contextmanager
-def undisturbed(record: Part) -> Iterator[None]:
-    """Use a record for something else, and leave it as it was."""
-    before = copy_of(record)
-    try:
-        yield
-    finally:
-        put_back(record, before)
+    record: Record
 
 
 def estimated_probability(player: Player) -> float:
     """For a sampler with no closed form: how often it would repeat the decision just made.
 
     Counting that decision itself makes 1 / the estimate nearly unbiased, which is what inverse
-    propensity weighting needs. The agent's own random stream is left where it was.
+    propensity weighting needs. The agent's random stream is left where it was, but not its notes.
     """
     bits = player.rng.bit_generator
     state = bits.state
     bits.state = bits.jumped().state  # type: ignore[attr-defined]
-    with undisturbed(player.decision):
-        hits = native(player.repeats)(REDRAWS)
+    hits = native(player.repeats)(REDRAWS)
     bits.state = state
     return float(1 + hits) / (1 + REDRAWS)
 

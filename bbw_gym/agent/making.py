@@ -1,5 +1,7 @@
 """Making an agent by name, for a problem or for an env."""
 
+import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -43,7 +45,7 @@ def make_agent(
     problem = problem.keeping(spec.reads, reward_range)
     algorithm = checks.call(spec.build, problem, what=f"parameter of {name}:", keywords=parameters)
     agent = AlgorithmAgent(algorithm, problem, seed)
-    agent.recipe = name, parameters
+    agent.recipe = name, _plain_defaults(spec.build) | parameters
     if isinstance(env, gym.Env):
         agent.first_action = int(getattr(env.action_space, "start", 0))
         agent.reward_wrappers = _reward_wrappers(env) if problem.graph is not None else []
@@ -68,6 +70,14 @@ def problem_of(env: gym.Env[Any, Any] | Problem) -> Problem:
         horizon=env.spec.max_episode_steps if env.spec else None,
         observation_space=space if space.is_np_flattenable else None,
     )
+
+
+@functools.cache
+def _plain_defaults(build: Callable[..., Any]) -> dict[str, Any]:
+    """The defaults that a file can hold. A saved agent keeps them if a later release has others."""
+    parameters = inspect.signature(build).parameters
+    defaults = {name: parameters[name].default for name in checks.keywords_of(build)}
+    return {name: v for name, v in defaults.items() if isinstance(v, int | float | str)}
 
 
 def _reward_wrappers(env: gym.Env[Any, Any]) -> list[Callable[[Any], Any]]:

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, Protocol
 
+from bbw_gym.agent.agent_file import SavedAgent
 from bbw_gym.problem import Problem
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class AgentSpec:
         build: ``build(problem, **parameters)`` returns the algorithm (see ``algorithm.py``).
         needs: What a problem must have, or the agent refuses it.
         reads: The fields of a problem's structure that it uses. It is not shown the others.
+        migrations: For a format of saved agents, what changes this agent's contents to the next's.
     """
 
     name: str
@@ -45,6 +47,7 @@ class AgentSpec:
     build: Callable[..., "Algorithm"]
     needs: tuple[Need, ...] = ()
     reads: tuple[str, ...] = ()
+    migrations: Mapping[int, Callable[[SavedAgent], None]] = field(default_factory=dict, hash=False)
 
     def serves(self, problem: Problem) -> bool:
         return all(need.met_by(problem) for need in self.needs)

@@ -39,7 +39,7 @@ class World(gym.Env[Observation, Any]):
         render_mode: ``ansi`` or ``rgb_array``.
     """
 
-    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 10}
     default_adversary: ClassVar[str] = "phases"
     default_noise: ClassVar[str] = "bernoulli"
     build: ClassVar[Callable[..., Instance]]

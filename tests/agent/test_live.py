@@ -1,39 +1,9 @@
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from bbw_gym import DecisionLog, Problem, load_agent, make_agent
-from bbw_gym.agent import agent_specs
-from helpers import homes, small, steps
-
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "agents-format-1"
-
-
-def serve(env, agent, rounds, delay, seed=0):
-    """Play with rewards that come in batches, newest first. The last batch stays open."""
-    observation, _ = env.reset(seed=seed)
-    tickets, batch = [], []
-    for _ in range(rounds):
-        if len(batch) > delay:
-            for outcome in reversed(batch):
-                agent.settle(*outcome)
-            batch = []
-        tickets.append(agent.decide(observation))
-        observation, reward, _, _, info = env.step(tickets[-1].action)
-        batch.append((tickets[-1].id, reward, info))
-    return tickets
-
-
-def go_on(agent, kind):
-    for ticket in agent.open_decisions:
-        agent.settle(ticket.id, 0.5, {"side_rewards": np.full(agent.problem.arms, 0.5)})
-    return [int(action) for action in steps(small(kind, 100), agent, seed=9)]
+from helpers import go_on, homes, serve, small, steps
 
 
 @pytest.mark.parametrize(("name", "kind"), homes())
@@ -86,90 +56,6 @@ def test_bad_settlements_change_nothing_and_open_decisions_are_bounded(tmp_path)
     assert go_on(agent, "mab") == go_on(load_agent(tmp_path / "before"), "mab")
     agent.cancel(agent.decide().id)
     assert agent.open_decisions == []
-
-
-def test_every_agent_goes_on_alike_in_another_process(tmp_path):
-    expected = {}
-    for name, kind in homes():
-        agent = make_agent(name, small(kind), seed=0)
-        serve(small(kind), agent, 120, delay=6)
-        assert agent.open_decisions
-        agent.save(tmp_path / f"{kind}.{name}")
-        expected[f"{kind}.{name}"] = go_on(agent, kind)
-    code = (
-        "import json, pathlib, sys; from test_live import go_on, load_agent;"
-        "files = pathlib.Path(sys.argv[1]).iterdir();"
-        "print(json.dumps({f.name: go_on(load_agent(f), f.stem) for f in files}))"
-    )
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    }
-    output = subprocess.check_output([sys.executable, "-c", code, tmp_path], env=environment)
-    assert json.loads(output) == expected
-
-
-@pytest.mark.parametrize("name", agent_specs())
-def test_agents_of_format_1_open_whole(name):
-    """Each was saved after 200 rounds in a small world, with a few decisions open."""
-    files = list(FIXTURES.glob(f"*.{name}"))
-    recorded = json.loads((FIXTURES / "next-probabilities.json").read_text())
-    assert files
-    for file in files:
-        agent = load_agent(file)
-        assert [ticket.id for ticket in agent.open_decisions] == [196, 197, 198, 199]
-        ticket = agent.decide(np.eye(3)[0])
-        assert list(ticket) == pytest.approx(recorded[file.name])
-        assert len(go_on(agent, file.stem)) == 100
-
-
-def test_policies_that_are_code_are_passed_again(tmp_path):
-    policies = [lambda x: 0, lambda x: int(x > 0)]
-    agent = make_agent("bobw", Problem(2, policies=policies), seed=0)
-    action = agent.act(1)
-    agent.save(tmp_path / "a")
-    with pytest.raises(ValueError, match="2 policies; pass them again"):
-        load_agent(tmp_path / "a")
-    twin = load_agent(tmp_path / "a", policies=policies)
-    agent.update(action, 1.0), twin.update(action, 1.0)
-    assert [agent.decide(1) for _ in range(9)] == [twin.decide(1) for _ in range(9)]
-
-
-def test_a_truncated_altered_or_newer_file_is_refused(tmp_path):
-    make_agent("bobw", Problem(3), seed=0).save(file := tmp_path / "a")
-    content = file.read_bytes()
-    places = [*range(100), *range(100, len(content), 97)]
-    damaged = [content[:i] for i in places]
-    damaged += [content[:i] + bytes([content[i] ^ 1]) + content[i + 1 :] for i in places]
-    for each in [*damaged, content + b"x"]:
-        file.write_bytes(each)
-        with pytest.raises(ValueError, match=r"damaged|not a saved"):
-            load_agent(file)
-    file.write_bytes(content.replace(b"\n1\n", b"\n2\n", 1))
-    with pytest.raises(ValueError, match="newer"):
-        load_agent(file)
-
-
-def test_an_index_out_of_range_never_reaches_compiled_code(tmp_path):
-    agent = make_agent("bobw", Problem(3), seed=0)
-    agent.algorithm.inner.candidate = 10**9
-    agent.save(tmp_path / "a")
-    with pytest.raises(ValueError, match="candidate does not fit"):
-        load_agent(tmp_path / "a")
-
-
-def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    agent = make_agent("ucb1", Problem(3), seed=0)
-    agent.save(tmp_path / "a")
-    agent.decide()
-
-    def full_disk(descriptor):
-        raise OSError("no space left")
-
-    monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="no space"):
-        agent.save(tmp_path / "a")
-    assert [path.name for path in tmp_path.iterdir()] == ["a"]
-    assert load_agent(tmp_path / "a").open_decisions == []
 
 
 def test_a_log_is_continued_and_keeps_its_columns(tmp_path):

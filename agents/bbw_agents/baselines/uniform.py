@@ -10,6 +10,8 @@ from bbw_gym.problem import Problem
 class Uniform(Part):
     """Plays every arm equally often and learns nothing: the floor that any learner must beat."""
 
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         self.distribution = np.full(problem.arms, 1 / problem.arms)
 

@@ -9,7 +9,7 @@ from bbw_agents.blackbox.floors import Floor
 from bbw_agents.protocols import Estimator, Learner
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import add, dot, fill, scale, smallest, total
+from bbw_gym.compiled.numerics import add, assign, dot, fill, scale, smallest, total
 
 MOST_EXPLORATION = 0.9
 OPTIMISM = 0.1
@@ -40,6 +40,10 @@ class Corral(Part):
         centring: The step of the running mean loss, which is every estimate's guess.
     """
 
+    STATE = ("round", "candidate", "deficits", "margin", "lead", "bonus", "guess", "overall")
+    NOTES = ("proposal",)
+    INDICES = {"candidate": "deficits"}
+
     def __init__(
         self,
         learner: Learner,
@@ -62,6 +66,7 @@ class Corral(Part):
         self.bonus = 0.0
         self.guess = np.full(size, 0.5)
         self.estimates = np.zeros(size)
+        self.proposal = np.zeros(size)  # the learner's distribution
         self.overall = np.zeros(size)
 
     def restart(self, candidate: int) -> None:
@@ -73,15 +78,15 @@ class Corral(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         root, overall = self.floor.root, self.overall
         clock = math.sqrt(self.round) if root == 2 else math.pow(self.round, 2 / 3)
-        decision.q = q = balance(self.lead - self.bonus, self.rate / clock, self.barrier, root)
-        decision.propose(self.learner.distribution())
+        q = balance(self.lead - self.bonus, self.rate / clock, self.barrier, root)
+        assign(self.proposal, self.learner.distribution())
 
         self.floor.fill(decision, self.round, self.deficits, self.margin, overall)
         exploration = total(overall)
         if exploration > MOST_EXPLORATION:
             scale(overall, MOST_EXPLORATION / exploration)
             exploration = MOST_EXPLORATION
-        add(overall, (1 - exploration) * q, decision.distribution)
+        add(overall, (1 - exploration) * q, self.proposal)
         overall[self.candidate] += (1 - exploration) * (1 - q)
         decision.sample(overall, rng)
 
@@ -94,7 +99,7 @@ class Corral(Part):
         self.learner.update(estimates)
         add(deficits, 1.0, estimates)
         self.rank()
-        self.lead += dot(decision.distribution, estimates) - estimates[self.candidate]
+        self.lead += dot(self.proposal, estimates) - estimates[self.candidate]
         self.reward_learner(decision)
         self.round += 1
 

@@ -20,10 +20,14 @@ class Epochs(Part):
         first_epoch: The least length of the first epoch; 2 c2 ln T in the paper.
     """
 
+    STATE = ("epoch", "length", "least_length", "candidate", "challenger", "plays")
+    NOTES = ("decided_in",)
+    INDICES = {"candidate": "plays", "challenger": "plays"}
+
     def __init__(self, inner: CandidateAware, policies: int, first_epoch: float) -> None:
         self.inner = inner
         self.least_length = float(first_epoch)
-        self.epoch = 0
+        self.epoch = self.decided_in = 0
         self.length = 0
         self.candidate = NO_CANDIDATE
         self.challenger = NO_CANDIDATE  # the most played of the other policies
@@ -32,11 +36,11 @@ class Epochs(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         if self.candidate == NO_CANDIDATE:
             self.begin(int(rng.random() * len(self.plays)))
-        decision.epoch = self.epoch
+        self.decided_in = self.epoch
         self.inner.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if decision.epoch != self.epoch:  # a late reward, from an epoch that has ended
+        if self.decided_in != self.epoch:  # a late reward, from an epoch that has ended
             return
         self.inner.learn(decision, feedback)
         self.length += 1

@@ -53,6 +53,8 @@ class DeficitFloor(Part):
     own exploration. Together these extra shares come to at most ``dimension``.
     """
 
+    STATE = ()
+
     def __init__(self, estimator: Estimator, height: float = 1.0) -> None:
         self.root = 2
         self.estimator = estimator
@@ -77,6 +79,8 @@ class DeficitFloor(Part):
 
 class DominatingFloor(Part):
     """On a weakly observable graph a dominating set explores for all, by the candidate's lead."""
+
+    STATE = ()
 
     def __init__(self, problem: Problem, height: float = 1.0) -> None:
         explorers = problem.feedback_graph.dominating_set

@@ -25,12 +25,17 @@ class PaperCorral(Part):
     By Theorem 11, a 1/2-importance-weighting-stable base makes this candidate-aware.
     """
 
+    STATE = ("candidate", "round", "lead", "time", "least_q", "bonus", "q", "overall")
+    NOTES = ("side",)
+    INDICES = {"candidate": "overall"}
+
     def __init__(self, problem: Problem, base: StableBase) -> None:
         self.base = base
         self.c1, self.c2 = float(base.c1), float(base.c2)
         loops = np.ones(problem.arms, bool) if problem.graph is None else problem.graph.diagonal()
         self.loopless = np.flatnonzero(~loops)
         self.overall = np.zeros(problem.policy_count)
+        self.side = CANDIDATE  # the one that played
         self.clear(0)
 
     def clear(self, candidate: int) -> None:
@@ -49,9 +54,9 @@ class PaperCorral(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         decision.q = self.q
         decision.propose(self.base.distribution(self.q))
-        decision.side = OTHERS if rng.random() < self.q else CANDIDATE
+        self.side = OTHERS if rng.random() < self.q else CANDIDATE
         proposal = draw(decision.distribution, rng.random())
-        decision.play(proposal if decision.side == OTHERS else self.candidate)
+        decision.play(proposal if self.side == OTHERS else self.candidate)
         assign(self.overall, decision.distribution)
         scale(self.overall, self.q)
         self.overall[self.candidate] += 1 - self.q
@@ -59,7 +64,7 @@ class PaperCorral(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         q, loss = decision.q, self.surrogate_loss(decision, feedback)
-        if decision.side == OTHERS:
+        if self.side == OTHERS:
             self.lead += (loss + 1) / q
             self.base.update(decision, feedback)
         else:
@@ -83,8 +88,8 @@ class PaperCorral(Part):
         if decision.arm not in self.loopless:
             loss = feedback.losses[decision.arm]
         for arm in self.loopless:
-            if decision.side == CANDIDATE and arm != self.candidate:
+            if self.side == CANDIDATE and arm != self.candidate:
                 loss -= decision.distribution[arm] * feedback.losses[arm]
-            if decision.side == OTHERS and arm == self.candidate:
+            if self.side == OTHERS and arm == self.candidate:
                 loss -= feedback.losses[arm]
         return loss

@@ -29,10 +29,17 @@ class PaperWeakCorral(Part):
     proof uses. And the box defines gamma and q through each other; here gamma uses w.
     """
 
+    STATE = ("candidate", "round", "lead", "time", "least_q", "bonus", "gamma", "q")
+    NOTES = ("side", "probed", "probe_chance")
+    INDICES = {"candidate": "revealers", "probed": "revealers"}
+
     def __init__(self, problem: Problem, base: StableBase) -> None:
         self.base = base
         self.c1, self.c2 = float(base.c1), float(base.c2)
         self.revealers = problem.feedback_graph.revealers
+        self.side = CANDIDATE  # the one that played, or was explored
+        self.probed = 0  # the arm that the round was spent on seeing,
+        self.probe_chance = 0.0  # and the chance of that; 0 in a round without exploration
         self.clear(0)
 
     def clear(self, candidate: int) -> None:
@@ -59,14 +66,14 @@ class PaperWeakCorral(Part):
         decision.q = self.q
         decision.propose(self.base.distribution(self.q))
         explores = rng.random() < self.gamma
-        decision.side = (
+        self.side = (
             OTHERS if rng.random() < (0.5 if explores else self.q / (1 - self.gamma)) else CANDIDATE
         )
         proposal = draw(decision.distribution, rng.random())
-        choice = proposal if decision.side == OTHERS else self.candidate
+        choice = proposal if self.side == OTHERS else self.candidate
         decision.play(self.revealers[choice] if explores else choice)
-        decision.probed = choice
-        decision.probe_chance = self.gamma / 2 if explores else 0.0
+        self.probed = choice
+        self.probe_chance = self.gamma / 2 if explores else 0.0
 
         chances = decision.probabilities
         fill(chances, 0.0)
@@ -77,10 +84,10 @@ class PaperWeakCorral(Part):
         chances[self.revealers[self.candidate]] += self.gamma / 2
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if decision.probe_chance > 0:
-            z = feedback.losses[decision.probed] / decision.probe_chance
-            self.lead += z if decision.side == OTHERS else -z
-        if decision.side == OTHERS and decision.probe_chance == 0:
+        if self.probe_chance > 0:
+            z = feedback.losses[self.probed] / self.probe_chance
+            self.lead += z if self.side == OTHERS else -z
+        if self.side == OTHERS and self.probe_chance == 0:
             self.base.update(decision, feedback)
         else:
             self.base.skip(decision)

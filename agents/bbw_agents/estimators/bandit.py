@@ -12,6 +12,8 @@ from bbw_gym.support.arrays import Vector
 class BanditEstimator(Part):
     """estimate(i) = guess(i) + 1{i was played} (loss - guess(i)) / P(i)"""
 
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         self.dimension = float(problem.arms)
         self.design = np.full(problem.arms, 1 / problem.arms)

@@ -16,6 +16,8 @@ class GraphEstimator(Part):
     uniform. On a weakly observable one they are the size of a dominating set, and uniform on it.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         graph = problem.feedback_graph
         strong = graph.strongly_observable

@@ -18,6 +18,8 @@ class LinearEstimator(Part):
     Here a is the played arm. The guess must be affine in the features, as a constant is.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         geometry = geometry_of(problem)
         arms, rank = geometry.features.shape

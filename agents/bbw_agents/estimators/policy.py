@@ -11,6 +11,8 @@ from bbw_gym.support.arrays import Vector
 class PolicyEstimator(Part):
     """estimate(i) = guess(i) + 1{i advised the played arm} (loss - guess(i)) / P(that arm)"""
 
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         self.dimension = float(min(problem.arms, problem.policy_count))
         self.design = np.full(problem.policy_count, 1 / problem.policy_count)

@@ -22,16 +22,17 @@ class Starved(Part):
         self.base = base
         self.q = float(first_q)
         self.step = (last_q - first_q) / horizon
+        self.fed = False
         self.time = 0.0  # the sum of 1/q
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         decision.q = self.q
-        decision.side = int(rng.random() < self.q)
+        self.fed = rng.random() < self.q
         decision.propose(self.base.distribution(self.q))
         decision.sample(decision.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if decision.side:
+        if self.fed:
             self.base.update(decision, feedback)
         else:
             self.base.skip(decision)

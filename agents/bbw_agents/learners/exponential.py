@@ -15,6 +15,8 @@ class ExponentialWeights(RegularisedLeader):
     [0.75, 0.25]
     """
 
+    STATE = ()
+
     def distribution(self, rate: float) -> Vector:
         least = smallest(self.losses)  # subtracted so that nothing overflows
         for i in range(len(self.weights)):

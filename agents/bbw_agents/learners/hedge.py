@@ -19,6 +19,9 @@ class Hedge(Part):
     A new candidate erases nothing: the old one rejoins with all its losses.
     """
 
+    STATE = ("variance", "candidate", "candidate_loss")
+    INDICES = {"candidate": "squares"}
+
     def __init__(self, size: int, *, boldness: float = 1.15) -> None:
         self.leader = ExponentialWeights(size)
         self.size = boldness**2 * math.log(size)

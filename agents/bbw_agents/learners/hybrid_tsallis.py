@@ -20,6 +20,8 @@ class HybridTsallis(RegularisedLeader):
     moves no depth by more than 1 at a time.
     """
 
+    STATE = ("depths",)
+
     def __init__(self, size: int, exponent: float, extra: float) -> None:
         super().__init__(size)
         self.exponent, self.extra = exponent, extra

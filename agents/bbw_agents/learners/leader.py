@@ -11,6 +11,8 @@ from bbw_gym.support.arrays import Vector
 class RegularisedLeader(Part):
     """Summed loss estimates. Each subclass is a regulariser that turns them into a distribution."""
 
+    STATE: tuple[str, ...] = ("losses", "weights")
+
     def __init__(self, size: int) -> None:
         self.losses = np.zeros(size)
         self.weights = np.zeros(size)

@@ -17,6 +17,8 @@ class Tsallis(RegularisedLeader):
     so from there Newton's method climbs to the root and never passes it.
     """
 
+    STATE = ()
+
     def __init__(self, size: int, exponent: float = 0.5) -> None:
         super().__init__(size)
         self.k = 1 / (1 - exponent)

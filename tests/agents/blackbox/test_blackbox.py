@@ -104,7 +104,7 @@ def test_surrogate_losses_are_seen_and_unbiased(graph, candidate):
     corral.choose(decision, np.random.default_rng(0))
     mean = 0
     for arm, chance in enumerate(decision.probabilities):
-        decision.side = CANDIDATE if arm == candidate else OTHERS
+        corral.side = CANDIDATE if arm == candidate else OTHERS
         mean += chance * change_in_lead(corral, problem, decision, arm)
     assert mean == pytest.approx(corral.base.p @ LOSSES - LOSSES[candidate])
 
@@ -118,7 +118,7 @@ def test_the_repaired_weak_corral_is_unbiased_and_plays_as_it_says(candidate):
     for _ in range(20_000):
         corral.choose(decision, rng)
         arms.append(decision.arm)
-        if (key := (decision.side, decision.probed, decision.probe_chance > 0)) not in outcomes:
+        if (key := (corral.side, corral.probed, corral.probe_chance > 0)) not in outcomes:
             outcomes[key] = change_in_lead(corral, problem, decision, decision.arm)
     assert np.bincount(arms) / len(arms) == pytest.approx(decision.probabilities, abs=0.012)
     assert not any(change for (_, _, probed), change in outcomes.items() if not probed)

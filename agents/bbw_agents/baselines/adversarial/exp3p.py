@@ -21,6 +21,8 @@ class Exp3P(Part):
     SAO's paper only cites these constants. They are the usual ones, not checked against a source.
     """
 
+    STATE = ()
+
     def __init__(self, arms: int, horizon: int, delta: float) -> None:
         self.bias = math.sqrt(math.log(arms / delta) / (horizon * arms))
         self.rate = 0.95 * math.sqrt(math.log(arms) / (horizon * arms))

@@ -30,6 +30,8 @@ class Tuning(Protocol):
 class SquareRootTuning(Part):
     """rate = min(sqrt(size / sum 1/q), min q / (2 explore)); exploration = explore * rate / q"""
 
+    STATE = ("time", "least_q")
+
     def __init__(self, size: float, explore: float = 0.0) -> None:
         self.size = size
         self.explore = explore
@@ -55,6 +57,8 @@ class TwoThirdsTuning(Part):
 
     1 / rate = (sqrt(d) sum q^(-1/2) / ln K)^(2/3) + 4 d / min q; exploration = sqrt(rate d / q)
     """
+
+    STATE = ("time", "least_q")
 
     def __init__(self, log_arms: float, dominating: float) -> None:
         self.log_arms = log_arms
@@ -83,6 +87,8 @@ class ImportanceWeighted(Part):
     then guessed to be 1, so that the rare correction lowers the estimate (Algorithm 11). The guess
     counts in rounds without feedback too: the printed box omits it there, which is a bias.
     """
+
+    STATE = ()
 
     def __init__(
         self,
@@ -135,6 +141,8 @@ class ImportanceWeighted(Part):
 
 class Alone(Part):
     """A stable base as an algorithm of its own, which gets all its feedback."""
+
+    STATE = ()
 
     def __init__(self, base: StableBase) -> None:
         self.base = base

@@ -27,6 +27,8 @@ class Cooling(Protocol):
 class StrongCooling(Part):
     """beta starts at c and grows by c / sqrt(1 + sum entropy / ln K); exploration is 1/(2 beta)."""
 
+    STATE = ("c", "beta", "entropies")
+
     def __init__(self, arms: int, c: float) -> None:
         self.beta = self.c = max(1.0, c)
         self.log_arms = math.log(arms)
@@ -45,6 +47,8 @@ class WeakCooling(Part):
     g_t = c1 b_t / (4 (c1 + (sum b)^(1/3))),  exploration = g_t + d / (2 beta_t),
     beta grows by (c2 b_t / g_t) / sqrt(c1 + sum_{s<t} a_{s+1} b_s / g_s).
     """
+
+    STATE = ("c1", "c2", "beta", "doubts", "ratio", "entropies")
 
     def __init__(self, dominating: float, c1: float, c2: float) -> None:
         self.dominating, self.c1, self.c2 = dominating, c1, c2
@@ -75,6 +79,8 @@ class AdaptiveExp3G(Part):
     which is ``scale``. The default did well on generated instances; at 1 the agent hardly learns
     in 100,000 rounds. c is never below 1.
     """
+
+    STATE = ("distribution",)
 
     def __init__(self, problem: Problem, *, scale: float = 0.03) -> None:
         arms, scale = problem.arms, checks.positive("scale", scale)

@@ -35,6 +35,20 @@ class BotwLinear(Part):
     optimum.
     """
 
+    STATE = (
+        "epoch",
+        "least_length",
+        "favourite",
+        "round",
+        "first_phase",
+        "behind",
+        "sums",
+        "gaps",
+        "allocation",
+    )
+    NOTES = ("decided_in",)
+    INDICES = {"favourite": "sums"}
+
     def __init__(self, problem: Problem, *, scale: float = 1.0, delta: float = 0.05) -> None:
         arms, horizon = problem.arms, max(2, problem.horizon or 0)
         delta = checks.positive("delta", delta, 0.5)
@@ -53,7 +67,7 @@ class BotwLinear(Part):
         self.no_guess = np.zeros(arms)
         self.estimates = np.zeros(arms)
         self.leverages = np.zeros(arms)
-        self.epoch = 0
+        self.epoch = self.decided_in = 0
         self.begin(0)
 
     def begin(self, least_length: int) -> None:
@@ -66,7 +80,7 @@ class BotwLinear(Part):
         fill(self.sums, 0.0)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        chances, decision.epoch = self.distribution, self.epoch
+        chances, self.decided_in = self.distribution, self.epoch
         if self.favourite == NO_CANDIDATE:
             weights = self.leader.distribution(self.exploration / self.estimator.dimension)
             mix(chances, weights, self.exploration, self.estimator.design)
@@ -77,7 +91,7 @@ class BotwLinear(Part):
         decision.sample(chances, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if decision.epoch != self.epoch:
+        if self.decided_in != self.epoch:
             return
         self.round += 1
         self.estimator.estimate(

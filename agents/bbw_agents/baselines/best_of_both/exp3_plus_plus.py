@@ -27,6 +27,9 @@ class GapExploration(Part):
     last term, and the other arms 4 / t^2 in its place.
     """
 
+    STATE = ()
+    NOTES = ("opened",)
+
     def __init__(self, problem: Problem, alpha: float, beta: float, rate: float) -> None:
         arms = problem.arms
         self.alpha, self.beta = checks.positive("alpha", alpha), checks.real("beta", beta, 0)
@@ -35,6 +38,7 @@ class GapExploration(Part):
         self.revealed, self.starts = neighbour_lists(problem.graph)
         self.leader = ExponentialWeights(arms)
         self.tally = Tally(arms)
+        self.opened = False  # whether every arm had been seen when it decided
         self.gaps = np.zeros(arms)
         self.explored = np.ones(arms, bool)
         self.covered = np.zeros(arms, bool)
@@ -43,10 +47,10 @@ class GapExploration(Part):
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         arms, t, chances = len(self.gaps), self.tally.rounds + 1, self.work
-        if smallest(self.tally.counts) == 0:
+        self.opened = smallest(self.tally.counts) > 0
+        if not self.opened:
             for arm in range(arms):
                 chances[arm] = self.tally.counts[arm] == 0
-            decision.side = 0
             decision.maximise(chances, rng)
             return
         log_t, dimension = math.log(t), self.estimator.dimension
@@ -60,12 +64,11 @@ class GapExploration(Part):
             chances[arm] = min(most, by_gap if self.explored[arm] else 4 / t / t)
         rate = self.rate * math.sqrt(math.log(arms) / (dimension * t))
         add(chances, 1 - total(chances), self.leader.distribution(rate))
-        decision.side = 1
         decision.sample(chances, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.tally.add(feedback)
-        if decision.side:  # the opening rounds leave some arms no chance, so they weigh nothing
+        if self.opened:  # the opening rounds leave some arms no chance, so they weigh nothing
             self.estimator.estimate(
                 decision.probabilities, decision, feedback, self.no_guess, self.work
             )

@@ -28,11 +28,15 @@ class SAO(Part):
     a stochastic world and by sqrt(n K) polylog(n) against an adversary.
     """
 
+    STATE = ("fallen_back", "weighted", "active", "stopped_at", "stopped_with", "distribution")
+    NOTES = ("by_fallback",)
+
     def __init__(self, problem: Problem, *, scale: float = 1.0) -> None:
         arms, horizon = problem.arms, max(2, problem.horizon or 0)
         self.confidence = checks.positive("scale", scale) * 4 * math.log(horizon)
         self.fallback = Exp3P(arms, horizon, delta=1 / horizon)
         self.fallen_back = False
+        self.by_fallback = False  # whether it had fallen back when it decided
         self.tally = Tally(arms)
         self.weighted = np.zeros(arms)  # summed importance-weighted rewards
         self.active = np.ones(arms, bool)
@@ -41,7 +45,7 @@ class SAO(Part):
         self.distribution = np.full(arms, 1 / arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        decision.side = int(self.fallen_back)
+        self.by_fallback = self.fallen_back
         if self.fallen_back:
             self.fallback.choose(decision, rng)
         else:
@@ -49,7 +53,7 @@ class SAO(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         if self.fallen_back:
-            if decision.side:
+            if self.by_fallback:
                 self.fallback.learn(decision, feedback)
             return
         played = decision.arm

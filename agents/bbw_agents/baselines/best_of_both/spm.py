@@ -22,6 +22,8 @@ class Stability(Protocol):
 
 
 class ArmStability(Part):
+    STATE = ()
+
     def bound(self, q: Vector, powers: Vector, doubt: float, most: float) -> float:
         result = 0.0
         for i in range(len(q)):
@@ -30,6 +32,8 @@ class ArmStability(Part):
 
 
 class GraphStability(Part):
+    STATE = ()
+
     def __init__(self, problem: Problem) -> None:
         self.graph = GraphEstimator(problem)
 
@@ -43,6 +47,8 @@ class GraphStability(Part):
 
 
 class SharedStability(Part):
+    STATE = ()
+
     def __init__(self, dimension: float) -> None:
         self.dimension = dimension
 
@@ -73,6 +79,8 @@ class SPM(Part):
     It needs no horizon and no restarts. Its regret is of order sqrt(B T) against an adversary and
     (B / gap) ln T in a stochastic world, with B about dim ln n (Ito, Tsuchiya and Honda 2024).
     """
+
+    STATE = ("beta", "distribution")
 
     def __init__(self, problem: Problem, *, scale: float = 1.0) -> None:
         n, scale = problem.policy_count, checks.positive("scale", scale)

@@ -25,6 +25,8 @@ class TsallisINF(Part):
     sum_i ln T / gap_i in a stochastic world (Zimmert and Seldin, JMLR 22).
     """
 
+    STATE = ("round",)
+
     def __init__(self, problem: Problem, *, estimator: str = "rv", threshold: float = 1.0) -> None:
         self.reduces_variance = checks.one_of("estimator", estimator, ["rv", "iw"]) == "rv"
         self.threshold = checks.positive("threshold", threshold)

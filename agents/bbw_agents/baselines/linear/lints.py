@@ -20,6 +20,8 @@ class LinTS(Part):
     The theory inflates it, at a great cost in practice. The probabilities have no closed form.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem, *, spread: float = 0.5, ridge: float = 1.0) -> None:
         self.spread = checks.real("spread", spread, 0)
         self.model = model_for(problem, ridge)

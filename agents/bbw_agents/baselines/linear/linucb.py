@@ -19,6 +19,8 @@ class LinUCB(Part):
     default did well on generated instances. At 1 or below, some runs settle on a wrong arm.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem, *, alpha: float = 1.25, ridge: float = 1.0) -> None:
         self.alpha = checks.real("alpha", alpha, 0)
         self.model = model_for(problem, ridge)

@@ -65,6 +65,8 @@ def regress(theta: Vector, root: Matrix, x: Vector, y: float, work: Matrix) -> f
 class SharedModel(Part):
     """One parameter vector for all the arms of a linear problem. Features have length at most 1."""
 
+    STATE = ("features", "theta", "root", "variances")  # theta holds only in that basis
+
     def __init__(self, problem: Problem, ridge: float) -> None:
         geometry = geometry_of(problem)
         rank = geometry.features.shape[1]
@@ -101,6 +103,8 @@ class ModelPerArm(Part):
 
     A feature with finite bounds is divided by their distance, so that its unit does not matter.
     """
+
+    STATE = ("origin", "unit", "thetas", "roots")
 
     def __init__(self, problem: Problem, ridge: float) -> None:
         size = 1 + checks.whole("a context's size", problem.context_size, 1, checks.MAX_DIMENSION)

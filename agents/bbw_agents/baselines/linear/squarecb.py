@@ -20,6 +20,8 @@ class SquareCB(Part):
     ridge regression. Arms that tie for best share the rest.
     """
 
+    STATE = ("round",)
+
     def __init__(self, problem: Problem, *, scale: float = 5.0, ridge: float = 1.0) -> None:
         self.scale = checks.real("scale", scale, 0)
         self.model = model_for(problem, ridge)

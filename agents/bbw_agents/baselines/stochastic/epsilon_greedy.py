@@ -19,6 +19,8 @@ class EpsilonGreedy(Part):
     Giving ``epsilon`` fixes it instead, at the cost of linear regret. An unseen arm looks perfect.
     """
 
+    STATE = ()
+
     def __init__(
         self, problem: Problem, *, epsilon: float | None = None, scale: float = 1.0
     ) -> None:

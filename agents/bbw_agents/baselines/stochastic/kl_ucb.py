@@ -22,6 +22,8 @@ class KLUCB(Part):
     Garivier and Cappé (2011) prove that for c = 3, and recommend c = 0.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem, *, c: float = 0.0) -> None:
         self.c = checks.real("c", c, 0)
         self.tally = Tally(problem.arms)

@@ -9,6 +9,8 @@ from bbw_gym.compiled import Part
 class Tally(Part):
     """How often each arm has been seen, side observations included, and its summed loss."""
 
+    STATE = ("rounds", "counts", "losses")
+
     def __init__(self, arms: int) -> None:
         self.rounds = 0
         self.counts = np.zeros(arms)

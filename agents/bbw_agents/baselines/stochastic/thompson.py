@@ -19,6 +19,8 @@ class Thompson(Part):
     which is TS-N (Liu, Buccapatnam and Shroff 2018). The probabilities have no closed form.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem, *, prior: float = 1.0) -> None:
         self.prior = checks.positive("prior", prior)
         self.tally = Tally(problem.arms)

@@ -21,6 +21,8 @@ class UCB(Part):
     original UCB1 (Auer, Cesa-Bianchi and Fischer 2002) has alpha = 2, and explores more.
     """
 
+    STATE = ()
+
     def __init__(self, problem: Problem, *, alpha: float = 0.5) -> None:
         self.alpha = checks.real("alpha", alpha, 0)
         self.tally = Tally(problem.arms)

@@ -1,0 +1,30 @@
+"""What changed in each agent from one format of saved agents to the next."""
+
+import numpy as np
+
+from bbw_gym.agent.agent_file import SavedAgent
+
+# In format 1 the decision carried every algorithm's notes: its field, and the note that it became.
+_EPOCH = {"epoch": "algorithm.decided_in"}
+_FLAGS = ("algorithm.opened", "algorithm.by_fallback")  # which were integers
+_NOTES_OF_FORMAT_1 = {
+    "bobw": _EPOCH | {"distribution": "algorithm.inner.proposal"},
+    "bobw-paper": _EPOCH | {n: f"algorithm.inner.{n}" for n in ("side", "probed", "probe_chance")},
+    "botw-linear": _EPOCH,
+    "exp3++": {"side": "algorithm.opened"},
+    "exp3-g++": {"side": "algorithm.opened"},
+    "sao": {"side": "algorithm.by_fallback"},
+}
+# Format 1 did not record the default parameters. These changed while it was in use.
+_DEFAULTS_IN_STATE = {"epsilon-greedy": "scale", "exp3-g++": "rate", "squarecb": "scale"}
+
+
+def from_format_1(saved: SavedAgent) -> None:
+    if parameter := _DEFAULTS_IN_STATE.get(saved.name):
+        saved.parameters.setdefault(parameter, saved.state["player.algorithm"][parameter])
+    for old, new in _NOTES_OF_FORMAT_1.get(saved.name, {}).items():
+        kind = bool if new in _FLAGS else None
+        path, _, name = f"player.{new}".rpartition(".")
+        latest = np.array(saved.state["player.decision"][old], kind)
+        saved.state[path][name] = latest if latest.ndim else latest.item()
+        saved.notes[f"{path}.{name}"] = np.array(saved.notes[f"player.decision.{old}"], kind)

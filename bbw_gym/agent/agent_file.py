@@ -1,0 +1,144 @@
+"""The file that holds a saved agent, in each of its formats.
+
+It is three lines and then a numpy ``.npz`` archive, which is read without pickle:
+
+    bbw-gym agent
+    the format's number
+    the SHA-256 of the archive, in hexadecimal
+
+In format 2 the archive's entry ``contents`` is the JSON of a :class:`SavedAgent`. There a value
+that JSON lacks is ``{kind: ...}``, and an array names another entry of the archive.
+
+In format 1 the entry ``about`` is JSON, and the others are ``problem.*``, ``state.*`` (every field
+of every part, by its path) and ``open.*`` (the open decisions' records, a row each).
+"""
+
+import hashlib
+import io
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MAGIC = b"bbw-gym agent"
+FORMAT = 2
+CONTAINERS = {"tuple": tuple, "set": set, "dict": dict}
+
+
+@dataclass
+class SavedAgent:
+    """A file's contents, as plain data that a migration can change."""
+
+    name: str
+    parameters: dict[str, Any]
+    problem: dict[str, Any]
+    counters: dict[str, Any]
+    state: dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
+    tickets: list[Any]  # of the open decisions,
+    notes: dict[str, Any]  # and their notes by path, with a row for each ticket
+
+
+def write_agent(saved: SavedAgent, path: Path) -> None:
+    arrays: dict[str, Any] = {}
+    contents = {key: _packed(value, arrays, key) for key, value in vars(saved).items()}
+    archive = io.BytesIO()
+    np.savez_compressed(archive, contents=json.dumps(contents), **arrays)
+    digest = hashlib.sha256(archive.getvalue()).hexdigest().encode()
+    _write_atomically(path, b"\n".join([MAGIC, b"%d" % FORMAT, digest, archive.getvalue()]))
+
+
+def read_agent(path: Path) -> tuple[SavedAgent, int]:
+    """A file's contents, and the format that it was written in."""
+    with path.open("rb") as file:
+        magic, version, digest = (file.readline(100).removesuffix(b"\n") for _ in range(3))
+        if magic != MAGIC:
+            raise ValueError(f"{path} is not a saved bbw-gym agent")
+        if version.isdigit() and int(version) > FORMAT:
+            raise ValueError(f"{path} has format {int(version)}, from a newer bbw-gym; upgrade it")
+        archive = file.read()
+    if version not in _READERS or hashlib.sha256(archive).hexdigest().encode() != digest:
+        raise ValueError(f"{path} is damaged: it was cut short or altered after it was saved")
+    with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
+        try:
+            return _READERS[version](dict(arrays)), int(version)
+        except KeyError as error:
+            raise ValueError(f"{path} is damaged: it lacks {error}") from None
+
+
+def _read_format_2(arrays: dict[str, Any]) -> SavedAgent:
+    contents = json.loads(arrays["contents"].item())
+    return SavedAgent(**{key: _unpacked(value, arrays) for key, value in contents.items()})
+
+
+def _read_format_1(arrays: dict[str, Any]) -> SavedAgent:
+    about = json.loads(arrays.pop("about").item())
+    name, parameters = about["recipe"]
+    problem = about["problem"] | {key: about[key] for key in ("policy_count", "context_size")}
+    state = {"player": {"rng": _generator(about["rng"])}}
+    saved = SavedAgent(name, parameters, problem, about["counters"], state, about["tickets"], {})
+    for key, array in arrays.items():
+        section, *path, field = key.split(".")
+        if section == "problem":
+            saved.problem[field] = array
+        elif section == "open":
+            saved.notes[f"player.decision.{field}"] = array
+        else:
+            part = saved.state.setdefault(".".join(["player", *path]), {})
+            part[field] = array if array.ndim else array.item()
+    return saved
+
+
+_READERS = {b"1": _read_format_1, b"2": _read_format_2}
+
+
+def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:
+    """A value as JSON, with its arrays moved to ``arrays``."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        arrays[key := f"array{len(arrays)}"] = value
+        return {"array" if isinstance(value, np.ndarray) else "scalar": key}
+    if type(value) in (type(None), bool, int, float, str):
+        return value
+    if type(value) is np.random.Generator:
+        return {"generator": _packed(value.bit_generator.state, arrays, where)}
+    if type(value) is dict:
+        pairs = [_packed([k, each], arrays, f"{where}.{k}") for k, each in value.items()]
+        return {"dict": pairs}
+    if type(value) in (list, tuple, set):
+        items = [_packed(each, arrays, where) for each in value]
+        return items if type(value) is list else {type(value).__name__: items}
+    raise ValueError(
+        f"the agent cannot be saved: {where} holds a {type(value).__name__}, and a file holds only "
+        "numbers, text, arrays, generators and plain containers of them. Use pickle for code"
+    )
+
+
+def _unpacked(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [_unpacked(each, arrays) for each in value]
+    if not isinstance(value, dict):
+        return value
+    [(kind, content)] = value.items()
+    if kind in ("array", "scalar"):
+        return arrays[content] if kind == "array" else arrays[content][()]
+    content = _unpacked(content, arrays)
+    return _generator(content) if kind == "generator" else CONTAINERS[kind](content)
+
+
+def _generator(state: dict[str, Any]) -> np.random.Generator:
+    kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
+    bits = kinds[state["bit_generator"]]()
+    bits.state = state
+    return np.random.Generator(bits)
+
+
+def _write_atomically(path: Path, content: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as folder:
+        with Path(folder, "draft").open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(folder, "draft").replace(path)

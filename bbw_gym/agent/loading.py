@@ -1,0 +1,32 @@
+"""Opening a saved agent: migrate it, build it afresh by its name, and give it its state."""
+
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from bbw_gym.agent.agent_file import FORMAT, read_agent
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.making import make_agent
+from bbw_gym.agent.saved_problem import rebuilt
+from bbw_gym.agent.specs import agent_specs
+from bbw_gym.support import checks
+
+
+def load_agent(
+    path: str | Path, *, policies: Any = None, observation_space: spaces.Space[Any] | None = None
+) -> AlgorithmAgent:
+    """Open an agent that ``agent.save`` wrote. It goes on with exactly the same actions.
+
+    A file holds no code, so pass again, in the same order, ``policies`` that are functions or
+    models, and an ``observation_space`` that is not a ``Box``.
+    """
+    saved, written_in = read_agent(Path(path))
+    spec = agent_specs()[checks.one_of("agent", saved.name, agent_specs())]
+    for format in range(written_in, FORMAT):
+        if migrate := spec.migrations.get(format):
+            migrate(saved)
+    problem = rebuilt(saved.problem, policies, observation_space)
+    agent = make_agent(saved.name, problem, **saved.parameters)
+    agent.resume(saved)
+    return agent

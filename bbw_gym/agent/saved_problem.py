@@ -1,0 +1,41 @@
+"""A problem as plain data, for a saved agent's file."""
+
+from typing import Any
+
+from gymnasium import spaces
+
+from bbw_gym.problem import Problem
+from bbw_gym.problem.policies import TablePolicies
+
+
+def described(problem: Problem) -> dict[str, Any]:
+    """All of a problem that is data. Of policies that are code, only their number is kept."""
+    names = ("arms", "reward_range", "horizon", "graph", "features", "context_size")
+    data = {name: getattr(problem, name) for name in names}
+    data["policy_count"] = len(problem.policies or ())
+    if isinstance(policies := problem.policies, TablePolicies):
+        data |= {"table": policies.table, "contexts": policies.contexts}
+    if problem.context_size and isinstance(space := problem.observation_space, spaces.Box):
+        data |= {"low": space.low, "high": space.high}
+    return data
+
+
+def rebuilt(data: dict[str, Any], policies: Any, space: spaces.Space[Any] | None) -> Problem:
+    """The problem again, with the ``policies`` and the ``space`` that the data cannot hold."""
+    if "table" in data:
+        policies = TablePolicies(data["table"], data["contexts"])
+    if (count := data["policy_count"]) and (policies is None or len(policies) != count):
+        raise ValueError(f"this agent chooses among {count} policies; pass them again as policies=")
+    if "low" in data:
+        space = spaces.Box(data["low"], data["high"], dtype=data["low"].dtype)
+    if data["context_size"] and space is None:
+        raise ValueError("this agent's observation space was not saved; pass observation_space=")
+    return Problem(
+        data["arms"],
+        reward_range=data["reward_range"],
+        horizon=data["horizon"],
+        graph=data.get("graph"),
+        features=data.get("features"),
+        policies=policies if count else None,
+        observation_space=space if data["context_size"] else None,
+    )

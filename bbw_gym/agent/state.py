@@ -1,0 +1,183 @@
+"""What an algorithm remembers, as its parts declare it in three class attributes.
+
+``STATE``
+    The fields that must outlive a restart. All others are constants or scratch space, which
+    building the agent makes again. A class that has no ``STATE`` of its own has every field saved.
+``NOTES``
+    The fields that ``choose`` writes for ``learn`` to read. When a reward comes late, they are put
+    back as its own decision left them.
+``INDICES``
+    For each field that is an index, the array that it points into. Compiled code checks no bounds,
+    so an index from a file is checked as it is read.
+
+A class adds to the declarations of its bases. The parts inside a part are always looked into.
+"""
+
+import functools
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bbw_gym.compiled import Part, compilable
+from bbw_gym.problem import Problem
+
+State: TypeAlias = dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
+Record: TypeAlias = dict[str, Any]  # one decision's notes, by their paths
+
+
+def state_of(root: object) -> State:
+    """The state of a part and of all the parts inside it. Nothing is copied."""
+    return {
+        path: {name: getattr(part, name) for name in names}
+        for path, part in parts_of(root).items()
+        if (names := _saved_fields(part))
+    }
+
+
+def restore(root: object, state: State) -> None:
+    """Give a freshly built part the state that :func:`state_of` took from one like it."""
+    parts = parts_of(root)
+    shared = tuple(f"{path}." for path, _ in _walk(root) if path not in parts)
+    if gone := [path for path in state.keys() - parts if not f"{path}.".startswith(shared)]:
+        raise ValueError(f"the saved agent has a part {min(gone)} that this one lacks")
+    for path, part in parts.items():
+        stored, wanted = state.get(path, {}), _saved_fields(part)
+        missing = [name for name in wanted if name not in stored]
+        if not _declares(part):
+            # Its new fields start afresh, unless one may be an old field under a new name.
+            missing, wanted = missing if stored.keys() - set(wanted) else [], list(stored)
+        if missing:
+            raise ValueError(f"the saved agent lacks {path}.{missing[0]}")
+        for name in wanted:
+            check_fit(part, name, stored[name], path)
+            put(part, name, stored[name])
+
+
+class Notebook:
+    """Takes the notes of one decision from all the parts, and puts them back."""
+
+    def __init__(self, root: object) -> None:
+        self.places = {
+            f"{path}.{name}": (part, name)
+            for path, part in parts_of(root).items()
+            for name in _declared(part, "NOTES")
+        }
+
+    def take(self) -> Record:
+        notes = {key: getattr(part, name) for key, (part, name) in self.places.items()}
+        return {key: v.copy() if isinstance(v, np.ndarray) else v for key, v in notes.items()}
+
+    def put_back(self, record: Record) -> None:
+        for key, (part, name) in self.places.items():
+            put(part, name, record[key])
+
+    def checked(self, record: Record) -> Record:
+        """The notes that these parts keep, out of a record from a file."""
+        for key, (part, name) in self.places.items():
+            if key not in record:
+                raise ValueError(f"the saved agent's open decisions lack {key}")
+            check_fit(part, name, record[key], key.removesuffix(f".{name}"))
+        return {key: record[key] for key in self.places}
+
+
+def put(part: object, name: str, value: Any) -> None:
+    """Set a field. Arrays and generators change in place, since other parts may share them."""
+    old = getattr(part, name, None)
+    if type(old) is type(value) is np.ndarray and (old.shape, old.dtype) == (
+        value.shape,
+        value.dtype,
+    ):
+        if old.flags.writeable:
+            old[...] = value
+    elif isinstance(old, np.random.Generator) and isinstance(value, np.random.Generator):
+        old.bit_generator.state = value.bit_generator.state
+    else:
+        setattr(part, name, value)
+
+
+def check_fit(part: object, name: str, value: Any, path: str) -> None:
+    """Refuse a value from a file that compiled code could not safely use in a field."""
+    if not (isinstance(part, Part) and hasattr(part, name) and compilable(part)):
+        return
+    fresh, stored = np.asarray(getattr(part, name)), np.asarray(value)
+    fits = (fresh.shape, fresh.dtype.kind) == (stored.shape, stored.dtype.kind)
+    if fits and (array := getattr(part, "INDICES", {}).get(name)):
+        least = fresh.min(initial=0)  # a field that starts at -1 uses that for "none"
+        fits = bool(np.all((least <= stored) & (stored < len(getattr(part, array)))))
+    if not fits:
+        raise ValueError(f"the saved agent's {path}.{name} does not fit its problem")
+
+
+def parts_of(root: object) -> dict[str, object]:
+    """Every part and plain object that ``root`` holds, once each, by its shortest path."""
+    first: dict[int, tuple[str, object]] = {}
+    for path, part in _walk(root):
+        first.setdefault(id(part), (path, part))
+    return dict(first.values())
+
+
+def _walk(root: object) -> list[tuple[str, object]]:
+    """The same, where a part that two others share has both paths."""
+    found, opened = [("player", root)], set()
+    for path, part in found:
+        if id(part) not in opened:
+            opened.add(id(part))
+            for name, value in _fields(part).items():
+                found += _holders_in(value, f"{path}.{name}")
+    return found
+
+
+def _holders_in(value: Any, path: str) -> Iterator[tuple[str, object]]:
+    if inspect.ismethod(value):
+        yield from _holders_in(value.__self__, path)
+    elif isinstance(value, list | tuple | dict):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _holders_in(each, f"{path}.{key}")
+    elif isinstance(value, Part) or (_is_plain_object(value) and not _is_given(value)):
+        yield path, value
+
+
+def _is_plain_object(value: object) -> bool:
+    """Whether its ``__dict__`` is all that there is to it."""
+    ordinary = ("__reduce_ex__", "__reduce__", "__getstate__", "__new__")
+    return (
+        hasattr(value, "__dict__")
+        and not hasattr(value, "__slots__")
+        and all(getattr(type(value), name) is getattr(object, name) for name in ordinary)
+    )
+
+
+def _is_given(value: object) -> bool:
+    """Whether it is code or the problem, which are never state."""
+    return (
+        isinstance(value, Problem | type | functools.partial)
+        or inspect.isroutine(value)
+        or inspect.ismodule(value)
+    )
+
+
+def _fields(part: object) -> Mapping[str, Any]:
+    return part.fields() if isinstance(part, Part) else vars(part)
+
+
+def _declares(part: object) -> bool:
+    return "STATE" in vars(type(part))
+
+
+def _declared(part: object, kind: str) -> list[str]:
+    return [name for cls in reversed(type(part).__mro__) for name in vars(cls).get(kind, ())]
+
+
+def _saved_fields(part: object) -> list[str]:
+    if _declares(part):
+        return _declared(part, "STATE") + _declared(part, "NOTES")
+    return [name for name, value in _fields(part).items() if _is_data(value)]
+
+
+def _is_data(value: Any) -> bool:
+    """Whether a field is saved as a value. A list that mixes parts with data is, and is refused."""
+    if isinstance(value, list | tuple | dict) and value:
+        return any(map(_is_data, value.values() if isinstance(value, dict) else value))
+    return not (_is_given(value) or any(_holders_in(value, "")))
