@@ -40,9 +40,15 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
             assert result.exit_code == 0, result.output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def links(page):
+    return re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if links(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+    for target, anchor in links(page):
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(

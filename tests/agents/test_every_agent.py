@@ -37,11 +37,18 @@ def test_interpreted_and_compiled_runs_are_the_same(name, kind):
     assert list(steps(env, interpreted)) == list(steps(env, make_agent(name, env, seed=1)))
 
 
-@pytest.mark.parametrize(("name", "kind"), homes())
+@pytest.mark.parametrize(("name", "kind"), [each for each in homes() if each[0] != "uniform"])
 def test_agents_learn(name, kind):
-    env = small(kind, 20_000)
-    if name not in ("uniform", "bobw-paper", "sao"):  # their proofs need far longer
-        assert mean_regret(env, name, 2) < mean_regret(env, "uniform", 2) / 2
+    slow = {"bobw-paper": 200_000, "sao": 2_000_000}  # which run with the constants of their proofs
+    env = small(kind, slow.get(name, 20_000))
+    assert mean_regret(env, name, 2) < mean_regret(env, "uniform", 2) / 2
+
+
+def test_uniform_learns_nothing():
+    env = small("mab", 4000)
+    agent = make_agent("uniform", env, seed=0)
+    assert np.bincount(list(steps(env, agent))) == pytest.approx([1000] * 4, abs=100)
+    assert agent.probabilities.tolist() == [0.25] * 4
 
 
 @pytest.mark.parametrize(("name", "kind"), homes())

@@ -10,6 +10,8 @@ from bbw_gym import make_agent
 from bbw_gym.experiments.episode import run_episode
 from helpers import homes, small, steps
 
+SAMPLERS = {"thompson", "thompson-n", "lints"}  # whose probabilities have no closed form
+
 
 def two_arms(kind, means, horizon):
     instance = {
@@ -21,8 +23,12 @@ def two_arms(kind, means, horizon):
     return gym.make(**instance[kind], horizon=horizon, noise="none")
 
 
-def assert_valid(agent, action):
-    if (probabilities := agent.probabilities) is not None:
+def assert_valid(name, agent, action):
+    probabilities = agent.probabilities
+    assert action in range(agent.problem.arms)
+    if name in SAMPLERS:
+        assert probabilities is None
+    else:
         assert probabilities.min() >= 0
         assert probabilities.sum() == pytest.approx(1, abs=1e-9)
         assert probabilities[action] > 0
@@ -34,7 +40,7 @@ def test_a_long_extreme_run_neither_overflows_nor_prefers_losses(name, kind, mea
     env = two_arms(kind, means, 200_000)
     agent = make_agent(name, env, seed=0)
     share = run_episode(env, agent, 0).reward[-1] / 200_000
-    assert_valid(agent, agent.act(env.reset()[0]))
+    assert_valid(name, agent, agent.act(env.reset()[0]))
     assert share == pytest.approx(0.5, abs=0.01) if name == "uniform" else share > 0.8
 
 
@@ -50,7 +56,7 @@ def test_probabilities_are_valid_in_every_round(name, kind, arms, gap, schedule,
     env = small(kind, 200, arms=arms, gap=gap, schedule=schedule, instance_seed=seed)
     agent = make_agent(name, env, seed)
     for action in steps(env, agent, seed):
-        assert_valid(agent, action)
+        assert_valid(name, agent, action)
 
 
 @pytest.mark.parametrize(("name", "kind"), homes())
@@ -94,5 +100,5 @@ def test_only_the_agents_own_seed_matters(name, kind):
         return list(steps(env, make_agent(name, env, seed)))
 
     assert actions(0, 1) == actions(0, 2)
-    if (name, kind) != ("linucb", "linear"):  # which draws only to break a tie
-        assert any(actions(seed, 1) != actions(0, 1) for seed in (1, 2, 3))
+    varies = any(actions(seed, 1) != actions(0, 1) for seed in (1, 2, 3))
+    assert varies == ((name, kind) != ("linucb", "linear"))  # which draws only to break a tie

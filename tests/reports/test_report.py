@@ -68,7 +68,7 @@ def test_the_report_is_self_contained_and_labels_stay_text(results, tmp_path):
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     for name in ["summary", "runs", "curves", "differences", "exponents"]:
         agents = set(pd.read_csv(tmp_path / f"{name}.csv")["agent"])
-        assert agents <= {"'=1+1", NASTY[2], "'" + NASTY[3], "'-2"}
+        assert set() < agents <= {"'=1+1", NASTY[2], "'" + NASTY[3], "'-2"}
     assert pd.read_csv(tmp_path / "differences.csv")["mean"].tolist() == pytest.approx(
         results.differences()["mean"].tolist()
     )
