@@ -70,3 +70,13 @@ def test_the_first_candidate_is_uniform():
         return inner.restarts[0][1]
 
     assert np.bincount([first(seed) for seed in range(300)]) == pytest.approx([100] * 3, abs=30)
+
+
+def test_a_late_reward_counts_only_while_its_epoch_lasts():
+    inner = Scripted([1] * 9)
+    epochs = Epochs(inner, 3, 2)
+    epochs.begin(0)
+    agent = AlgorithmAgent(epochs, Problem(arms=3), seed=0)
+    for ticket in [agent.decide() for _ in range(5)]:
+        agent.settle(ticket.id, 0.5)
+    assert (inner.round, inner.restarts) == (2, [(0, 0), (2, 1)])

@@ -1,0 +1,102 @@
+"""Both blackbox agents against their transcriptions, round by round, through several epochs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import blackbox_transcriptions as plain
+from bbw_agents.blackbox import inside
+from bbw_gym import Problem, make_agent
+from bbw_gym.problem.policies import TablePolicies
+from bbw_gym.support.randomness import stream
+
+LONGEST = 4000
+CONTEXTS = [[0.0], [1.0], [2.0], [3.0]]
+
+
+def graph(rows):
+    return Problem(len(rows), graph=rows, horizon=LONGEST)
+
+
+def linear(rows):
+    return Problem(len(rows), features=rows, horizon=LONGEST)
+
+
+def policies(arms, rows):
+    return Problem(arms, policies=TablePolicies(rows, CONTEXTS), horizon=LONGEST)
+
+
+PROBLEMS = {
+    "two arms": Problem(2, horizon=LONGEST),
+    "nine arms": Problem(9, horizon=LONGEST),  # from 8 on, Algorithm 11's exponent exceeds 1/2
+    "cliques": graph([[1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1]]),
+    "one-way": graph(np.triu(np.ones((4, 4)))),
+    "loopless": graph(1 - np.eye(4)),
+    "some loops": graph([[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 1, 0], [1, 1, 0, 1]]),
+    "revealing arm": graph([[0, 0, 0], [1, 1, 1], [0, 0, 0]]),
+    "two explorers": graph([[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 1]]),
+    "features": linear([[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
+    "redundant": linear([[0, 0, 0], [1, 0, 2], [1, 1, 2], [0, 2, 0]]),
+    "policies": policies(2, [[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 1], [1, 0, 1, 0], [0, 0, 0, 0]]),
+    "few policies": policies(4, [[0, 1, 2, 3], [1, 1, 0, 0], [3, 2, 2, 1]]),
+}
+PAPERS = {
+    plain.PaperTsallis: ["two arms", "nine arms", "cliques", "one-way", "loopless", "some loops"],
+    plain.PaperWeak: ["revealing arm", "two explorers"],
+    plain.PaperExp2: ["features", "redundant"],
+    plain.PaperExp4: ["policies", "few policies"],
+}
+CASES = [
+    *(("bobw", name, plain.Bobw, {}) for name in PROBLEMS),
+    *(
+        ("bobw", name, plain.Bobw, {"caution": caution})
+        for name, caution in [("cliques", 0.5), ("two explorers", 2), ("features", 3)]
+    ),
+    *(("bobw-paper", name, twin, {}) for twin, names in PAPERS.items() for name in names),
+]
+
+
+class Round(NamedTuple):
+    observation: list
+    losses: np.ndarray
+    policy: int
+    probabilities: np.ndarray
+    inside: tuple
+
+
+def transcript(problem, transcription, parameters):
+    """Play into the third epoch, in a world that favours each candidate and then turns on it."""
+    twin, world = transcription(problem, stream("agent", 0), **parameters), np.random.default_rng(0)
+    rounds = []
+    while twin.epoch < 3 or len(twin.plays) < 60:
+        assert len(rounds) < LONGEST, "the epochs do not end"
+        observation = CONTEXTS[world.integers(len(CONTEXTS))]
+        advice = problem.advice(observation)
+        favourite = (twin.candidate + (len(twin.plays) >= 25)) % problem.policy_count
+        losses = 0.2 * world.random(problem.arms)
+        losses[np.arange(problem.arms) != advice[favourite]] += 0.8
+
+        policy, overall = twin.act(advice)
+        state = twin.epoch, twin.candidate, overall[twin.candidate], twin.bonus
+        rounds.append(Round(observation, losses, policy, twin.s.on_arms(overall, advice), state))
+        twin.update(np.where(twin.s.graph[advice[policy]], losses, np.nan))
+    return rounds
+
+
+def replay(name, problem, parameters, rounds):
+    agent = make_agent(name, problem, seed=0, **parameters)
+    for t, expected in enumerate(rounds, 1):
+        arm = agent.act(expected.observation)
+        found = np.append(agent.probabilities, inside(agent))
+        wanted = np.append(expected.probabilities, expected.inside)
+        assert np.all(abs(found - wanted) <= 1e-6 * wanted + 1e-10), f"round {t}"
+        assert agent.player.decision.policy == expected.policy, f"round {t}"
+        rewards = 1 - expected.losses
+        agent.update(arm, rewards[arm], {"side_rewards": rewards})
+
+
+@pytest.mark.parametrize(("name", "problem", "transcription", "parameters"), CASES)
+def test_a_blackbox_plays_as_its_transcription(name, problem, transcription, parameters):
+    problem = PROBLEMS[problem]
+    replay(name, problem, parameters, transcript(problem, transcription, parameters))
