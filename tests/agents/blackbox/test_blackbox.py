@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from bbw_agents.baselines.adversarial.stable import SquareRootTuning
 from bbw_agents.blackbox import inside, trace, with_epochs
 from bbw_agents.blackbox.balance import CANDIDATE, OTHERS, balance
 from bbw_agents.blackbox.paper_bases import paper_base
@@ -256,6 +257,22 @@ def test_only_the_paper_agent_asks_for_a_horizon():
     assert make_agent("bobw", problem).act() in range(3)
     with pytest.raises(ValueError, match="horizon"):
         make_agent("bobw-paper", problem)
+    with pytest.raises(ValueError, match="horizon"):
+        make_agent("bobw-paper", Problem(4), base=FixedBase)  # whose c2 is small, but not 0
+
+
+def test_the_weak_corral_keeps_exploring_a_base_that_is_far_behind():
+    corral = PaperWeakCorral(Problem(4, graph=WEAK), FixedBase())
+    corral.lead = 1e6
+    corral.plan()
+    rate, weight = 1 / (2 ** (2 / 3) + 8 * 2 ** (1 / 3)), corral.q / (1 - corral.gamma)
+    assert corral.gamma == pytest.approx(rate * weight ** (1 / 3))
+    assert corral.gamma > math.sqrt(rate) * weight ** (2 / 3)
+
+
+@pytest.mark.parametrize("explore", [1, 4])
+def test_exploration_takes_at_most_half_of_a_bases_probability(explore):
+    assert SquareRootTuning(9, explore).tune(0.5) == (0.25 / explore, 0.5)
 
 
 @pytest.mark.parametrize("name", ["bobw", "bobw-paper"])

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bbw_agents.blackbox import with_epochs
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_gym import Problem
 from bbw_gym.algorithm_agent import AlgorithmAgent
@@ -80,3 +81,13 @@ def test_a_late_reward_counts_only_while_its_epoch_lasts():
     for ticket in [agent.decide() for _ in range(5)]:
         agent.settle(ticket.id, 0.5)
     assert (inner.round, inner.restarts) == (2, [(0, 0), (2, 1)])
+
+
+def test_a_users_first_epoch_may_have_no_least_length():
+    inner = Scripted([0, 1])
+    agent = with_epochs(inner, Problem(arms=2), seed=0, first_epoch=0)
+    for _ in range(2):
+        agent.update(agent.act(), 0.5)
+    assert len(inner.restarts) == 2
+    with pytest.raises(ValueError, match="first_epoch"):
+        with_epochs(inner, Problem(arms=2), first_epoch=-0.1)

@@ -37,6 +37,9 @@ PROBLEMS = {
     "revealing arm": graph([[0, 0, 0], [1, 1, 1], [0, 0, 0]]),
     "two explorers": graph([[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 1]]),
     "features": linear([[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
+    "lone direction": linear(  # whose arm has a share of exploration just above 1
+        [[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0.2, 0], [0.3, -0.8, 0], [0.1, 0.1, 0]]
+    ),
     "redundant": linear([[0, 0, 0], [1, 0, 2], [1, 1, 2], [0, 2, 0]]),
     "policies": policies(2, [[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 1], [1, 0, 1, 0], [0, 0, 0, 0]]),
     "few policies": policies(4, [[0, 1, 2, 3], [1, 1, 0, 0], [3, 2, 2, 1]]),
@@ -84,8 +87,12 @@ def transcript(problem, transcription, parameters):
     return rounds
 
 
+def build(name, problem, **parameters):
+    return make_agent(name, problem, seed=0, **parameters)
+
+
 def replay(name, problem, parameters, rounds):
-    agent = make_agent(name, problem, seed=0, **parameters)
+    agent = build(name, problem, **parameters)
     for t, expected in enumerate(rounds, 1):
         arm = agent.act(expected.observation)
         found = np.append(agent.probabilities, inside(agent))
@@ -100,3 +107,19 @@ def replay(name, problem, parameters, rounds):
 def test_a_blackbox_plays_as_its_transcription(name, problem, transcription, parameters):
     problem = PROBLEMS[problem]
     replay(name, problem, parameters, transcript(problem, transcription, parameters))
+
+
+def test_the_first_epoch_of_bobw_can_end_after_forty_rounds():
+    agent, epochs = build("bobw", Problem(2)), []
+    for _ in range(41):
+        arm = agent.act()
+        epochs.append(inside(agent).epoch)
+        agent.update(arm, float(arm != inside(agent).candidate))
+    assert epochs == [1] * 40 + [2]
+
+
+@pytest.mark.parametrize(("allowed", "refused"), [(0.5, 0.499), (10, 10.001)])
+def test_caution_has_its_stated_range(allowed, refused):
+    build("bobw", Problem(2), caution=allowed)
+    with pytest.raises(ValueError, match="caution"):
+        build("bobw", Problem(2), caution=refused)

@@ -47,6 +47,13 @@ def test_estimates_are_unbiased(kind, seed, q):
     assert mean == pytest.approx(losses[decision.advice])
 
 
+@pytest.mark.parametrize("kind", ["mab", "cliques", "contextual"])
+def test_the_design_is_uniform_where_no_policy_is_special(kind):
+    problem = random_problem(kind, np.random.default_rng(0))
+    size = problem.policy_count
+    assert estimator_for(problem).design == pytest.approx([1 / size] * size)
+
+
 @pytest.mark.parametrize(
     ("features", "rank"),
     [

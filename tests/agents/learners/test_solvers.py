@@ -63,6 +63,13 @@ def test_tsallis_weights_agree_with_a_general_root_finder(losses, rate, exponent
     assert learner.distribution(rate) == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.parametrize(("arguments", "k"), [((), 2), ((2 / 3,), 3), ((3 / 4,), 4)])
+def test_tsallis_weights_have_a_closed_form_on_two_arms(arguments, k):
+    learner = Tsallis(2, *arguments)
+    learner.update(k * np.array([0.75, 0.25]) ** (-1 / k))
+    assert learner.distribution(1.0) == pytest.approx([0.75, 0.25])
+
+
 @pytest.mark.parametrize("learner", [ExponentialWeights, Tsallis])
 def test_a_learner_leaves_the_candidate_out(learner):
     learner = learner(3)
