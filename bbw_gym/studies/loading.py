@@ -1,21 +1,21 @@
 """Users' own code, named on the command line or in a study file."""
 
-import ast
+import dis
 import hashlib
 import importlib.util
+import inspect
+import site
 import sys
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from bbw_gym.studies.snapshot import Snapshot, Source, sources_at
 from bbw_gym.support import checks
 
 LIBRARY = ("bbw_gym", "bbw_agents")
-
-_last_digest: dict[Path, str] = {}  # of what a reference named, with all that it imports
-_last_file_digest: dict[Path, str] = {}  # of each file, which another reference may share
 
 
 class Loaded(NamedTuple):
@@ -26,32 +26,23 @@ class Loaded(NamedTuple):
 def load(reference: str, folder: Path = Path()) -> Loaded:
     """The object that ``module:name`` or ``file.py:name`` refers to, seen from a folder.
 
-    Local code is read afresh if it has changed, and travels to workers by value. So the digest
-    always describes the code that runs, and a cluster needs no copy of the file.
+    Local code runs from a snapshot, and travels to workers by value. So the digest always
+    describes the code that runs, and a cluster needs no copy of the file.
     """
     where, _, name = reference.rpartition(":")
     if not where:
         raise ValueError(f"{reference!r} must have the form module:Name or file.py:Name")
-    is_file = where.endswith(".py")
-    path = (folder / where.replace("\\", "/")).resolve()
-    root = path.parent if is_file else folder.resolve()
-    if str(root) not in sys.path:
-        sys.path.append(str(root))
-    importlib.invalidate_caches()
-    own = [path] if is_file else package_files(where.partition(".")[0])
-    files = _with_local_imports(own, root)
-
-    digest, file_digests = digest_of(files), {file: digest_of([file]) for file in files}
-    edited = any(_last_file_digest.get(file, now) != now for file, now in file_digests.items())
-    if edited or _last_digest.get(path, digest) != digest:
-        for module in _modules_in(files, root):
-            del sys.modules[module.__name__]
-            Path(importlib.util.cache_from_source(str(module.__file__))).unlink(missing_ok=True)
-    _last_digest[path] = digest
-    _last_file_digest.update(file_digests)
-    module = _run_file(path) if is_file else importlib.import_module(where)
-    for each in _modules_in(files, root):
-        cloudpickle.register_pickle_by_value(each)
+    if where.endswith(".py"):
+        path = (folder / where.replace("\\", "/")).resolve()
+        stem = path.stem.replace(".", "_")
+        snapshot = _snapshot({stem: Source(str(path), path.read_bytes())}, path.parent)
+        module, digest = snapshot.module(stem), snapshot.digest
+    elif own := _beside(folder.resolve(), where.partition(".")[0]):
+        snapshot = _snapshot(own, folder.resolve())
+        module = snapshot.module(checks.one_of("module", where, own))
+        digest = snapshot.digest
+    else:
+        module, digest = _installed(where)
     names = [each for each, value in vars(module).items() if callable(value)]
     return Loaded(getattr(module, checks.one_of(f"name in {where}:", name, names)), digest)
 
@@ -74,44 +65,40 @@ def package_files(name: str) -> list[Path]:
     return sorted(file.resolve() for file in files or [Path(str(spec.origin))])
 
 
-def _with_local_imports(files: list[Path], root: Path) -> list[Path]:
-    found = list(files)
-    for path in found:
-        if path.suffix != ".py":
-            continue
-        for node in ast.walk(ast.parse(path.read_bytes(), path)):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-            for top in (name.partition(".")[0] for name in names):
-                beside = [*root.glob(f"{top}.py"), *sorted(root.glob(f"{top}/**/*.py"))]
-                found += [each for each in beside if each not in found and top not in LIBRARY]
-    return found
+def _installed(name: str) -> tuple[ModuleType, str]:
+    """A module from elsewhere, which Python reads only once."""
+    top = name.partition(".")[0]
+    digest, module = digest_of(package_files(top)), importlib.import_module(name)
+    if vars(sys.modules[top]).setdefault("_bbw_digest", digest) != digest:
+        raise ValueError(f"{top} has changed since it was imported; restart Python")
+    return module, digest
 
 
-def _modules_in(files: list[Path], root: Path) -> list[ModuleType]:
-    """The imported modules that come from these files, unless they are installed packages."""
-    local = {
-        str(path)
-        for path in files
-        if path.is_relative_to(root) and "site-packages" not in path.parts
-    }
-    return [
-        module
-        for name, module in list(sys.modules.items())
-        if getattr(module, "__dict__", {}).get("__file__") in local
-        and not name.startswith((*LIBRARY, "__main__"))
-    ]
+def _snapshot(own: dict[str, Source], root: Path) -> Snapshot:
+    """These modules, with all in their folder that they can import, directly or in turn."""
+    sources, unread = dict(own), list(own.values())
+    beside: dict[str, dict[str, Source]] = {}
+    while unread:
+        source = unread.pop()
+        for top in set(_imports(compile(source.text, source.path, "exec"))) - set(beside):
+            beside[top] = _beside(root, top)
+            sources |= beside[top]
+            unread += beside[top].values()
+    return Snapshot(sources, frozenset(top for top in beside if beside[top]))
 
 
-def _run_file(path: Path) -> ModuleType:
-    """Run a file once, under a name that clashes with no package."""
-    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:12]}".replace(".", "_")
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def _imports(code: CodeType) -> Iterator[str]:
+    """The top-level names in the code's import instructions, whether or not they have run yet."""
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME" and instruction.argval:
+            yield instruction.argval.partition(".")[0]
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _imports(inner)
+
+
+def _beside(root: Path, top: str) -> dict[str, Source]:
+    """What a folder holds under a name. It never hides an installed package."""
+    installed = PathFinder.find_spec(top, [*site.getsitepackages(), site.getusersitepackages()])
+    if installed or top in LIBRARY or top in sys.stdlib_module_names:
+        return {}
+    return sources_at(root, top)
