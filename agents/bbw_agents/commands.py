@@ -42,7 +42,7 @@ def verify(
     print_table(table, f"{agent} in {world}: mean regret of {seeds} seeds", text_columns=3)
     if not all(finding.informative for finding in findings):
         typer.echo("'Too early to tell': at this horizon the theory rules nothing out there.")
-    if any(finding.verdict == "FAILS" for finding in findings):
+    if any(finding.fails for finding in findings):
         raise typer.Exit(1)
 
 

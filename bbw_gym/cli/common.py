@@ -52,15 +52,13 @@ def figure_path(path: Path) -> Path:
 
 def make_world(id: str, options: dict[str, Any], settings: list[str] | None) -> Any:
     """A world from those of a command's options that were given, and from its ``--set``."""
-    import gymnasium as gym
-
-    from bbw_gym.studies.study_file import located
+    from bbw_gym.studies.study_file import located, make_env
     from bbw_gym.support import checks
     from bbw_gym.worlds.registration import world_ids
 
     keywords = {key: value for key, value in options.items() if value is not None}
     with located(checks.one_of("world", id, world_ids())):
-        return gym.make(id, **keywords | dict(map(_setting, settings or [])))
+        return make_env(id, **keywords | dict(map(_setting, settings or [])))
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -34,6 +34,7 @@ class FusedLoop(Part):
                 self.context[feature] = self.observations[world.context, feature]
             arm = self.act(self.context, world.advice[world.context])
             self.update(self.play(arm), world.side_rewards)
+            world.finished += 1
 
 
 class Episode(NamedTuple):
@@ -66,6 +67,7 @@ def play_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Episode:
         action = agent.act(observation)
         observation, reward, terminated, truncated, info = env.step(action)
         agent.update(action, reward, info)
+        world.simulator.finished += 1
     return Episode.of(world)
 
 

@@ -36,6 +36,7 @@ class Failure(NamedTuple):
     round: int
     error: str
     traceback: str = ""
+    kind: type[Exception] = RuntimeError  # or the kind of bad input; a user's class may not travel
 
     def __str__(self) -> str:
         when = f"in round {self.round:,}" if self.round else "before the first round"
@@ -43,8 +44,7 @@ class Failure(NamedTuple):
 
     def exception(self) -> Exception:
         """An error to raise in the process that asked for the run. Bad input keeps its type."""
-        kinds = {"ValueError": ValueError, "TypeError": TypeError}
-        error: Exception = kinds.get(self.error.partition(":")[0], RuntimeError)(str(self))
+        error = self.kind(str(self))
         error.add_note(self.traceback)
         return error
 
@@ -90,11 +90,17 @@ class Match:
                 agent = self.build(env, seed)
                 return play_episode(env, agent, seed)
         except (Exception, SystemExit) as error:
-            frames = {frame.name for frame in traceback.extract_tb(error.__traceback__)}
-            learning = bool(frames & {"update", "run"})  # so the round has been played already
-            round = 0 if agent is None else world_of(env).round + (not learning)
+            round = 0 if agent is None else _round_in_play(env, agent)
+            kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
             summary = f"{type(error).__name__}: {error}"
-            return Failure(self.world, self.agent, seed, round, summary, traceback.format_exc())
+            trace = traceback.format_exc()
+            return Failure(self.world, self.agent, seed, round, summary, trace, kind)
+
+
+def _round_in_play(env: Env, agent: Any) -> int:
+    """A round lasts until the agent has learned from it. Of ``run`` only the steps can be seen."""
+    world = world_of(env)
+    return world.round if hasattr(agent, "run") else world.simulator.finished + 1
 
 
 def _unpack(packed: bytes) -> Match:

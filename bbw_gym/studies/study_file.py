@@ -52,8 +52,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, OSError, ImportError, SyntaxError) as error:
-        message = str(error).partition(" was raised from the environment creator")[0]
-        raise ValueError(f"{place}: {message}") from error
+        raise ValueError(f"{place}: {error}") from error
 
 
 def points(section: str, entries: Any, name_key: str, sweep: Any = None) -> list[Point]:
@@ -117,7 +116,7 @@ def plan_matches(worlds: list[Point], agents: list[Point], folder: Path) -> Iter
                 checks.one_of("agent", family, dict.fromkeys(agent.family for agent in agents))
             _check_name(keywords, "id", world.family, world_ids())
             resolved, world_identity = _resolve(keywords, folder)
-            env = gym.make(**resolved)
+            env = make_env(**resolved)
         facts = WorldFacts.of(world_of(env), family=world.family, swept=world.swept)
         for agent in (agent for agent in agents if agent.family in wanted):
             entrant, agent_identity = entrants[agent.label]
@@ -129,11 +128,20 @@ def plan_matches(worlds: list[Point], agents: list[Point], folder: Path) -> Iter
             yield Planned(match, key, flagged, facts)
 
 
+def make_env(id: str, **keywords: Any) -> gym.Env[Any, Any]:
+    """``gym.make``, with the world's own error: Gymnasium's copy of it prints every keyword."""
+    try:
+        return gym.make(id, **keywords)
+    except TypeError as error:
+        raise (error.__context__ if isinstance(error.__context__, TypeError) else error) from None
+
+
 def _check_name(keywords: Mapping[str, Any], key: str, family: str, names: Any) -> None:
-    """A table's own name stands in for a missing ``id`` or ``name``: look for a misspelt key."""
+    """A table's own name stands in for a missing ``id`` or ``name``. If it cannot, hint why."""
     if keywords[key] == family and family not in names:
         for typo in difflib.get_close_matches(key, [k for k in keywords if k != key], cutoff=0.5):
-            raise ValueError(checks.unknown("key", typo, [key]))
+            hint = checks.unknown("key", typo, [key])
+            raise ValueError(f"{key} is missing, and {family!r} is not a known {key} ({hint})")
     checks.one_of(key, keywords[key], names)
 
 

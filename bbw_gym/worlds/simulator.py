@@ -43,6 +43,7 @@ class Simulator(Part):
 
         self.context = self.next_context()
         self.pulls = np.zeros(problem.arms, np.int64)
+        self.finished = 0  # rounds from which the agent has learned, counted by the runner
         # What the last round left behind:
         self.last_context = self.context
         self.means = instance.means[self.context].copy()

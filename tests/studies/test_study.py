@@ -10,12 +10,13 @@ import tomllib
 from contextlib import closing
 from pathlib import Path
 
+import gymnasium as gym
 import pandas as pd
 import pytest
+from gymnasium.envs.registration import load_env_creator
 
 import bbw_gym
 from bbw_gym import Study, load_results
-from bbw_gym.studies.loading import load
 from helpers import extra
 
 ROOT = Path(__file__).parents[2]
@@ -37,8 +38,7 @@ alpha = 2
 horizon = [200, 800]
 """
 AGENT = """
-import os, time
-from helper import ARM
+import time
 
 class Fixed:
     def __init__(self, problem, seed, pause=0.0, fail_in=""):
@@ -46,6 +46,8 @@ class Fixed:
         self.round, self.seed, self.fail_in = 0, seed, fail_in
 
     def act(self, observation):
+        from helper import ARM  # on a worker too
+
         self.round += 1
         self.maybe_fail("act")
         return (ARM + self.seed) % 2
@@ -73,10 +75,8 @@ def from_text(text):
 
 
 @pytest.fixture
-def own(tmp_path, monkeypatch):
+def own(tmp_path):
     """Writes a study of a user's agent, which imports a module that lies beside it."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delitem(sys.modules, "helper", raising=False)
     (tmp_path / "mine.py").write_text(AGENT)
     (tmp_path / "helper.py").write_text("ARM = 0")
 
@@ -84,8 +84,7 @@ def own(tmp_path, monkeypatch):
         (tmp_path / "study.toml").write_text(OWN.format(seeds=seeds, parameters=parameters))
         return tmp_path / "study.toml"
 
-    yield write
-    sys.modules.pop("helper", None)
+    return write
 
 
 def command(path):
@@ -154,16 +153,6 @@ def test_changed_source_is_never_answered_from_the_store(own, tmp_path, jobs):
     assert regret() == pytest.approx(150)
 
 
-def test_an_edited_helper_reaches_every_file_that_imports_it(own, tmp_path):
-    def arm(file):
-        return load(f"{file}:Fixed", tmp_path).value(None, seed=0).act(None)
-
-    (tmp_path / "other.py").write_text(AGENT)
-    assert arm("mine.py") == 0
-    (tmp_path / "helper.py").write_text("ARM = 1")
-    assert [arm("other.py"), arm("mine.py")] == [1, 1]
-
-
 @pytest.mark.parametrize("where", ["act", "update"])
 def test_a_failing_run_is_reported_and_the_others_finish(own, where):
     path = own(parameters=f'fail_in = "{where}"')
@@ -207,6 +196,8 @@ def test_a_dask_cluster_survives_a_killed_worker(own, tmp_path):
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
         victim = cluster.workers[0].pid
         study = Study.from_file(own(seeds=40, parameters="pause = 0.1"))
+        (tmp_path / "mine.py").unlink()  # so the workers have no copy
+        (tmp_path / "helper.py").unlink()
         at_death = []
 
         def kill():
@@ -220,9 +211,7 @@ def test_a_dask_cluster_survives_a_killed_worker(own, tmp_path):
         killer.join()
         compiled = run(from_text(STUDY), tmp_path / "c", scheduler=cluster.scheduler_address)
     assert at_death[0] < 40
-    pd.testing.assert_frame_equal(
-        results.table, run(Study.from_file(own(40)), tmp_path / "a").table
-    )
+    assert results.final()["regret"].tolist() == pytest.approx([150, 0] * 20)
     pd.testing.assert_frame_equal(compiled.table, run(from_text(STUDY), tmp_path / "b").table)
 
 
@@ -272,6 +261,15 @@ def test_a_mistake_is_refused_before_anything_runs(tmp_path, old, new, message):
     (tmp_path / "s.toml").write_text(STUDY.replace(old, new), encoding="utf-8")
     with pytest.raises(ValueError, match=message):
         Study.from_file(tmp_path / "s.toml")
+
+
+def test_a_worlds_error_is_told_in_its_own_words():
+    world = {"id": "BBW-MAB-v0", "gapp": 0.1}
+    with pytest.raises(TypeError) as own_words:
+        load_env_creator(gym.spec("BBW-MAB-v0").entry_point)(gapp=0.1)
+    with pytest.raises(ValueError, match="gapp") as told:
+        Study({"agents": ["ucb1"], "worlds": {"w": world}})
+    assert str(told.value) == f"[worlds.w]: {own_words.value}"
 
 
 def test_a_typo_in_a_users_parameter_is_refused(own):

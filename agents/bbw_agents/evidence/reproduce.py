@@ -75,10 +75,11 @@ def published(long: bool = False) -> Iterator[Published]:
 
 
 def _with_variant(figure: Published) -> list[Published]:
+    world = figure.world
     if figure.parameters.get("estimator") == "rv":
         variant = figure._replace(label="RV, threshold 1/4", parameters={"threshold": 0.25})
-    elif figure.agent == "exp3" and figure.experiment.startswith("adversarial, 10,000,000"):
-        world = {**figure.world, "schedule_options": {"first": "low"}}
+    elif figure.agent == "exp3" and world["regime"] == "adversarial" and world["horizon"] == 10**7:
+        world = {**world, "schedule_options": {"first": "low"}}
         variant = figure._replace(label="EXP3, low phase first", world=world)
     else:
         return [figure]

@@ -8,6 +8,7 @@ c1 = c2 = dim ln n. In both, the square-root bound uses 4 c1. Passing is evidenc
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -15,6 +16,8 @@ import numpy as np
 
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.paper_bases import paper_base
+from bbw_agents.blackbox.paper_corral import PaperCorral
+from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
 from bbw_agents.estimators import estimator_for
 from bbw_agents.evidence.probes import FixedCandidate, Starved, as_stable_base
 from bbw_agents.protocols import StableBase
@@ -36,10 +39,14 @@ class Finding(NamedTuple):
     informative: bool = True  # false where even the worst play would meet the bound
 
     @property
+    def fails(self) -> bool:
+        return self.informative and not self.measured <= self.bound  # so NaN fails
+
+    @property
     def verdict(self) -> str:
         if not self.informative:
             return "too early to tell"
-        return "holds" if self.measured <= self.bound else "FAILS"
+        return "FAILS" if self.fails else "holds"
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,11 @@ class Verifier:
     horizon: int = 200_000
     seeds: int = 8
     parameters: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def proved(self) -> bool:
+        """Whether the agent is built on a corral of the paper's, for which its theorems hold."""
+        return isinstance(self.epochs(self.make())[0].inner, PaperCorral | PaperWeakCorral)
 
     def findings(self) -> Iterator[Finding]:
         yield from self.stability()
@@ -123,9 +135,9 @@ class Verifier:
         logs = np.log([max(1, finding.measured) for finding in findings])
         slope = float(np.polyfit(np.log(list(envs)), logs, 1)[0])
         informative = all(finding.informative for finding in findings)
-        if self.agent == "bobw-paper" and slope > exponent + SLACK:
+        if self.proved and slope > exponent + SLACK:
             # Below its bound the theorem allows any slope, and the proofs' constants start slowly.
-            informative = any(finding.verdict == "FAILS" for finding in findings)
+            informative = any(finding.fails for finding in findings)
         yield Finding(promise, f"exponent in {name}", slope, exponent + SLACK, informative)
 
     def theorem(self, env: gym.Env[Any, Any]) -> float:
@@ -148,13 +160,13 @@ class Verifier:
         return agent.algorithm, agent.problem
 
     def base(self, problem: Problem) -> StableBase:
-        if self.agent == "bobw-paper":
+        if self.proved:
             return paper_base(problem, **self.parameters)
         return as_stable_base(problem, **self.parameters)
 
     def constants(self, env: gym.Env[Any, Any]) -> tuple[float, float]:
         problem = self.epochs(env)[1]
-        if self.agent == "bobw-paper":
+        if self.proved:
             base = self.base(problem)
             return base.c1, base.c2 + math.sqrt(base.c1)
         size = estimator_for(problem).dimension * math.log(problem.policy_count)
