@@ -101,4 +101,7 @@ def _beside(root: Path, top: str) -> dict[str, Source]:
     installed = PathFinder.find_spec(top, [*site.getsitepackages(), site.getusersitepackages()])
     if installed or top in LIBRARY or top in sys.stdlib_module_names:
         return {}
+    local = PathFinder.find_spec(top, [str(root)])
+    if local and not local.origin and (other := importlib.util.find_spec(top)) and other.origin:
+        return {}  # as in Python, a folder with no __init__.py yields to a real package
     return sources_at(root, top)

@@ -113,6 +113,14 @@ def test_a_file_never_hides_an_installed_module(tmp_path, name):
     assert load(f"{name}.py:Agent", tmp_path).value().act() is sys.modules[name]
 
 
+def test_a_checkout_never_hides_the_package_in_it(tmp_path, monkeypatch):
+    agent = AGENT.format(top="import my_lab", inside="", arm="my_lab.ARM")
+    write(tmp_path, {"agent.py": agent, "my_lab/my_lab/__init__.py": "ARM = 2"})
+    monkeypatch.syspath_prepend(tmp_path / "my_lab")
+    assert load("agent.py:Agent", tmp_path).value().act() == 2
+    del sys.modules["my_lab"]
+
+
 def test_a_module_from_elsewhere_that_was_edited_since_its_import_is_refused(tmp_path, monkeypatch):
     write(tmp_path, {"far_away.py": "def f(): return 0"})
     monkeypatch.syspath_prepend(tmp_path)
