@@ -1,5 +1,45 @@
-"""Run ordinary Python classes as machine code. This is the one folder that knows numba."""
+"""Run ordinary Python classes as machine code. This is the one folder that knows numba.
 
-from bbw_gym.compiled.machinery import Part, compilable, native, routine, vectorised
+An algorithm, a schedule or the simulator is a :class:`Part`: a plain class whose ``__init__`` is
+any Python, and whose other methods keep to the subset that numba compiles. Calling a method runs
+it interpreted. ``native(part.method)`` runs the same method, on the same state, compiled.
 
-__all__ = ["Part", "compilable", "native", "routine", "vectorised"]
+>>> class Counter(Part):
+...     def __init__(self) -> None:
+...         self.count = 0
+...     def add(self, amount: int) -> int:
+...         self.count += amount
+...         return self.count
+>>> counter = Counter()
+>>> counter.add(1), native(counter.add)(2), counter.count
+(1, 3, 3)
+
+The two give the same result, or an error names the cause; docs/compiled.md has the rules and their
+limits. Each file imports only from those below it:
+
+============  ======================================================================
+``calling``   ``native``, and why a part stays interpreted
+``image``     a part's fields as words in memory
+``lowering``  teaches numba to read those words
+``compiler``  compiles one function, and words its errors
+``rules``     refuses code that would compute something else than Python does
+``cache``     keeps machine code on disk
+``keys``      a digest of all that compiling freezes
+``part``      ``Part`` and ``routine``
+============  ======================================================================
+"""
+
+from bbw_gym.compiled.calling import InterpretedWarning, compilable, native, why_interpreted
+from bbw_gym.compiled.compiler import CompileError
+from bbw_gym.compiled.part import Part, routine, vectorised
+
+__all__ = [
+    "CompileError",
+    "InterpretedWarning",
+    "Part",
+    "compilable",
+    "native",
+    "routine",
+    "vectorised",
+    "why_interpreted",
+]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bbw_gym.compiled.machinery import routine, vectorised
+from bbw_gym.compiled.part import routine, vectorised
 from bbw_gym.support.arrays import Indices, Mask, Vector
 
 

@@ -32,7 +32,7 @@ def test_fused_and_stepped_runs_are_the_same(name, kind):
 def test_interpreted_and_compiled_runs_are_the_same(name, kind):
     env = small(kind, 150, noise="beta")
     interpreted = make_agent(name, env, seed=1)
-    interpreted.player.anything_that_is_not_a_number = "so it cannot compile"
+    interpreted.player.anything_that_is_not_a_number = object()  # so it cannot compile
     assert not compilable(interpreted.player)
     assert list(steps(env, interpreted)) == list(steps(env, make_agent(name, env, seed=1)))
 

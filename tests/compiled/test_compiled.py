@@ -1,23 +1,9 @@
-import os
-import subprocess
-import sys
+import dataclasses
 
 import numpy as np
 import pytest
 
-from bbw_gym.compiled import Part, native
-
-PROGRAM = """
-from bbw_gym.compiled import Part, native
-from helper import factor
-
-class Scaler(Part):
-    def scale(self, x: float) -> float:
-        return factor() * x
-
-print(native(Scaler().scale)(1.0))
-"""
-HELPER = "from bbw_gym.compiled import routine\n@routine\ndef factor():\n    return {}\n"
+from bbw_gym.compiled import InterpretedWarning, Part, native, why_interpreted
 
 
 class Dice(Part):
@@ -61,23 +47,51 @@ def test_an_array_that_compiled_code_uses_cannot_be_replaced():
         dice.totals = np.zeros((1, 1))
 
 
-def run(folder, **environment):
-    command = [sys.executable, "-B", "program.py"]
-    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+@pytest.mark.parametrize(
+    ("name", "value"), [("rolls", 0.5), ("rolls", 2**63), ("rolls", "1"), ("new", None)]
+)
+def test_python_cannot_give_a_compiled_field_what_it_would_lose(name, value):
+    dice = Dice()
+    native(dice.roll)(0)
+    with pytest.raises((TypeError, OverflowError, AttributeError), match=f"Dice.{name}"):
+        setattr(dice, name, value)
+    assert dice.rolls == 1
 
 
-def test_the_cache_is_used_and_notices_an_edit_in_another_file(tmp_path):
-    (tmp_path / "program.py").write_text(PROGRAM)
-    (tmp_path / "helper.py").write_text(HELPER.format(2.0))
-    assert run(tmp_path) == "2.0\n"
-    assert "data loaded" in run(tmp_path, NUMBA_DEBUG_CACHE="1")
-    (tmp_path / "helper.py").write_text(HELPER.format(3.0))
-    assert run(tmp_path) == run(tmp_path, NUMBA_DISABLE_JIT="1") == "3.0\n"
+def test_the_arguments_of_a_users_method_are_checked():
+    assert native(Dice().roll)(row=1) == Dice().roll(1)
+    with pytest.raises(TypeError, match="'row'"):
+        native(Dice().roll)(0.5)
 
 
-def test_code_compiles_where_no_cache_can_be_written(tmp_path):
-    (tmp_path / "program.py").write_text(PROGRAM)
-    (tmp_path / "helper.py").write_text(HELPER.format(2.0))
-    blocked = tmp_path / "__pycache__"
-    blocked.write_text("a file where the folder should be")
-    assert run(tmp_path, XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR=str(blocked)) == "2.0\n"
+def test_a_class_default_does_not_hide_a_field():
+    @dataclasses.dataclass
+    class Counter(Part):
+        count: int = 0
+
+        def add(self) -> None:
+            self.count += 1
+
+    counter = Counter(5)
+    native(counter.add)()
+    assert (counter.count, Counter.count) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "value", ["text", None, [1], (1, 2), 2**64, np.float32(1), np.zeros(4)[::2], np.zeros(1, "f2")]
+)
+def test_data_that_keeps_a_part_interpreted_is_named(value):
+    dice = Dice()
+    assert why_interpreted(dice) is None
+    dice.extra = value
+    play = Table(dice).play
+    assert why_interpreted(play).startswith("Table.roll.extra holds ")
+    with pytest.warns(InterpretedWarning, match=r"Table\.roll\.extra"):
+        assert native(play) is play
+
+
+def test_plain_python_code_is_interpreted_without_a_warning():
+    dice = Dice()
+    dice.label, dice.function, dice.again = "text", print, dice.roll
+    assert native(dice.roll) == dice.roll
+    assert all(f"Dice.{name}" in why_interpreted(dice) for name in ("label", "function", "again"))

@@ -1,0 +1,47 @@
+"""Machine code on disk: one file for each key, which starts with a checksum of the rest."""
+
+import contextlib
+import hashlib
+import pickle
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching, serialize
+
+from bbw_gym.compiled.keys import digest
+
+
+class DiskCache(caching.FunctionCache):
+    """For a function whose name holds its key. numba chooses the folder.
+
+    A damaged file is written anew, and a full or read-only disk costs only time.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with contextlib.suppress(OSError, ImportError, AttributeError):  # or a class has moved
+            stored = self._path(signature, context.codegen()).read_bytes()
+            checksum, content = stored[:32], stored[32:]
+            if hashlib.sha256(content).digest() == checksum:
+                return self._impl.rebuild(context, pickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses, as of a large global array
+            return
+        content = serialize.dumps(self._impl.reduce(result))
+        path = self._path(signature, result.codegen)
+        draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
+        with contextlib.suppress(OSError):
+            try:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        tools = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
+        return Path(self.cache_path, f"{self._impl.filename_base}.{digest(signature, tools)}.nbc")

@@ -1,0 +1,127 @@
+"""Compiles one function: an entry that Python calls, a method, or a routine."""
+
+import contextlib
+import inspect
+import re
+import typing
+from collections.abc import Iterator
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba import extending, types
+from numba.core import errors
+
+from bbw_gym.compiled.cache import DiskCache
+from bbw_gym.compiled.keys import Key, digest, key_of
+from bbw_gym.compiled.part import freedoms
+from bbw_gym.compiled.rules import StrictCompiler
+from bbw_gym.support import arrays
+
+_OPTIONS = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ANNOTATIONS = {
+    type(None): types.none,
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+    arrays.Vector: types.float64[::1],
+    arrays.Indices: types.int64[::1],
+    arrays.Mask: types.boolean[::1],
+}
+_REFUSAL = " cannot be compiled: "
+
+_entries: dict[tuple[str, str], Any] = {}
+_methods: dict[tuple[str, str], Any] = {}
+_routines: dict[str, Any] = {}
+
+
+class CompileError(TypeError):
+    """A part's method breaks a rule of compiled code. The message names both."""
+
+
+def compile_entry(part_type: Any, key: Key) -> Any:
+    """A method that Python or a link can call, with the signature of its annotations."""
+    name = part_type.name, key.digest
+    if name not in _entries:
+        function: Any = key.subject
+        with _explained(f"{part_type.title}.{function.__name__}", CompileError):
+            *arguments, result = _annotated(function)
+            dispatcher = _dispatcher(function, f"{part_type.title}_{digest(name)}")
+            if part_type.lasting and key.lasting:
+                with contextlib.suppress(RuntimeError):  # there is no folder to write to
+                    dispatcher._cache = DiskCache(dispatcher.py_func)
+            dispatcher.compile(result(part_type, *arguments))
+        _entries[name] = dispatcher.overloads[(part_type, *arguments)]
+    return _entries[name]
+
+
+def compile_method(part_type: Any, name: str, arguments: tuple[Any, ...]) -> Any:
+    """A method that compiled code calls directly, for the types that it is given."""
+    with _explained(f"{part_type.title}.{name}", errors.TypingError):
+        if (part_type.name, name) not in _methods:
+            method = _dispatcher(part_type.method(name), part_type.name, no_cpython_wrapper=True)
+            _methods[part_type.name, name] = method
+        dispatcher = _methods[part_type.name, name]
+        if dispatcher.is_compiling:
+            raise TypeError("it calls itself, which only a routine may do")
+        dispatcher.compile((part_type, *arguments))
+    return dispatcher.overloads[(part_type, *arguments)]
+
+
+_type_of_other_function = extending.typeof_impl.dispatch(FunctionType)
+
+
+@extending.typeof_impl.register(FunctionType)
+def _type_of_function(function: FunctionType, context: Any) -> Any:
+    """numba sees a routine as a compiled function, and as a new one whenever its key changes."""
+    if (allowed := freedoms(function)) is None:
+        return _type_of_other_function(function, context)
+    key = key_of(function)
+    if key.digest not in _routines or not _routines[key.digest][0].holds():
+        options = {"fastmath": set(allowed) or False, "no_cpython_wrapper": True}
+        _routines[key.digest] = key, _dispatcher(function, key.digest, **options)
+        _retained.append(_routines[key.digest])
+    return types.Dispatcher(_routines[key.digest][1])
+
+
+_retained: list[Any] = []  # numba's types refer to a compiled function only weakly
+
+
+def _dispatcher(function: FunctionType, label: str, **options: Any) -> Any:
+    """The label keeps apart the symbols and files of two versions of one function."""
+    code, scope = function.__code__, function.__globals__
+    copy = FunctionType(code, scope, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    copy.__qualname__ = f"{label}_{code.co_name}"
+    copy.__module__ = __name__  # a worker that loads the code may not have the function's own
+    return numba.njit(pipeline_class=StrictCompiler, **_OPTIONS, **options)(copy)
+
+
+def _annotated(function: FunctionType) -> list[Any]:
+    """The types of a method's arguments, and then of its result."""
+    hints = typing.get_type_hints(function, localns=vars(arrays))
+    names = [*list(inspect.signature(function).parameters)[1:], "return"]
+    for name in names:
+        if hints.get(name) not in _ANNOTATIONS:
+            what = "its result" if name == "return" else f"the argument {name!r}"
+            raise TypeError(
+                f"{what} needs one of the annotations None, bool, int, float, Vector, Indices, Mask"
+            )
+    return [_ANNOTATIONS[hints[name]] for name in names]
+
+
+@contextlib.contextmanager
+def _explained(method: str, kind: type[Exception]) -> Iterator[None]:
+    """Turn numba's pages into one line about the innermost method. The pages stay as its cause."""
+    try:
+        yield
+    except Exception as error:
+        text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+        if inner := re.search(rf"\S+{_REFUSAL}.*", text):
+            raise kind(inner[0]) from error
+        paragraph = re.sub(r"Failed in \w+ mode pipeline.*", "", text).strip()
+        cause = re.split(r'\n\s*(?:File "|During:|There are \d+ candidate)', paragraph)[0]
+        cause = re.sub(r"Function\(<(?:built-in )?function (\w+).*?>\)", r"\1", cause)
+        place = re.search(r'File "(.*)", line (\d+)', text)
+        where = f" ({place[1]}, line {place[2]})" if place else ""
+        raise kind(f"{method}{_REFUSAL}{' '.join(cause.split())}{where}") from error
