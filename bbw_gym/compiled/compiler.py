@@ -33,6 +33,7 @@ _REFUSAL = " cannot be compiled: "
 _entries: dict[tuple[str, str], Any] = {}
 _methods: dict[tuple[str, str], Any] = {}
 _routines: dict[str, Any] = {}
+_retained: list[Any] = []  # numba's types refer to a compiled routine only weakly
 
 
 class CompileError(TypeError):
@@ -82,9 +83,6 @@ def _type_of_function(function: FunctionType, context: Any) -> Any:
         _routines[key.digest] = key, _dispatcher(function, key.digest, **options)
         _retained.append(_routines[key.digest])
     return types.Dispatcher(_routines[key.digest][1])
-
-
-_retained: list[Any] = []  # numba's types refer to a compiled function only weakly
 
 
 def _dispatcher(function: FunctionType, label: str, **options: Any) -> Any:

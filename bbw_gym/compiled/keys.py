@@ -54,7 +54,7 @@ def _is_as_written(jitted: Any) -> bool:
 
 
 class Key:
-    """``digest`` names the code. Unless it is ``lasting``, it does so in this process only."""
+    """``digest`` names the code. Only ``lasting`` code may be kept on disk."""
 
     def __init__(self, subject: type | FunctionType) -> None:
         self.subject = subject
@@ -63,6 +63,7 @@ class Key:
         self._reads: dict[tuple[int, str], tuple[Callable[[], Any], Any]] = {}
         self._arrays: list[tuple[Any, object]] = []
         self._functions: dict[FunctionType, int] = {}
+        self._callers: list[FunctionType] = []
         found = self._class(subject) if isinstance(subject, type) else self._function(subject)
         self.digest = digest(MACHINERY, found)
 
@@ -83,6 +84,8 @@ class Key:
 
     def _function(self, function: FunctionType) -> object:
         if function in self._functions:
+            if function in self._callers:  # numba crashes on recursive code that it loads from disk
+                self.lasting = False
             return self._functions[function]
         self._functions[function] = len(self._functions)
         code = self._read(getattr, function, "__code__")
@@ -92,7 +95,9 @@ class Key:
         values.append(self._read(getattr, function, "__defaults__"))
         keywords = self._read(getattr, function, "__kwdefaults__") or {}
         values += [(name, self._read(dict.get, keywords, name)) for name in keywords]
+        self._callers.append(function)
         described = [self._value(value, names) for value in (code, *values)]
+        self._callers.pop()
         return described, freedoms(function), repr(function.__annotations__)
 
     def _value(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...] = ()) -> object:

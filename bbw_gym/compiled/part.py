@@ -54,7 +54,7 @@ class Part:
 
 def as_scalar(what: str, kind: type, value: Any) -> Any:
     """The value as a bool, a 64-bit int or a float, if that loses nothing."""
-    if not isinstance(value, _TAKES[kind]):
+    if not issubclass(type(value), _TAKES[kind]):
         raise TypeError(f"{what} has the type {kind.__name__}, and cannot take {value!r}")
     if kind is int and not -(2**63) <= int(value) < 2**63:
         raise OverflowError(f"{what} has 64 bits, and cannot take {value!r}")

@@ -46,7 +46,7 @@ closure = enclose({closure})
 def read():
     def nested(): return NESTED
     return (GLOBAL, nested(), ARRAY[0], len(SHAPE), DTYPE.itemsize, PAIR.b[0], Level.LOW.value,
-            default(), body(), recursive(2), jitted(), closure())
+            default(), body(), 0, jitted(), closure())
 
 class Base(Part):
     def inherited(self): return {inherited}
@@ -55,7 +55,7 @@ class Base(Part):
 PROGRAM = """
 import numpy as np
 import frozen_things.helpers
-from bbw_gym.compiled import native
+from bbw_gym.compiled import Part, native
 from bbw_gym.support.arrays import Indices
 
 class Reader(frozen_things.helpers.Base):
@@ -65,8 +65,12 @@ class Reader(frozen_things.helpers.Base):
         out[12], out[13] = self.inherited(), self.keyword()
         out[14] = frozen_things.settings.STEP
 
+class Deep(Part):
+    def get(self) -> int: return frozen_things.helpers.recursive(2)
+
 def values():
     native(Reader().fill)(out := np.zeros(15, np.int64))
+    out[9] = native(Deep().get)()
     return out.tolist()
 """
 KINDS = (
@@ -108,13 +112,14 @@ def test_each_kind_of_edit_gives_a_key_of_its_own(tmp_path, load):
     digests = []
     for edits in [{}, {}, *({kind: 2} for kind in KINDS)]:
         write(tmp_path, **edits)
-        digests.append(key_of(load().Reader).digest)
+        program = load()
+        digests.append((key_of(program.Reader).digest, key_of(program.Deep).digest))
     assert digests[0] == digests[1]
     assert len(set(digests)) == 1 + len(KINDS)
     assert key_of(routine(lambda: 1)).digest != key_of(vectorised(lambda: 1)).digest
 
 
-def test_the_disk_cache_is_used_repaired_and_never_stale(tmp_path):
+def test_the_disk_cache_is_used_and_never_stale(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     expected = f"{write(tmp_path)}\n"
     assert run(tmp_path, **cache, PYTHONHASHSEED="1") == expected
@@ -213,7 +218,7 @@ def build(problem, seed):
     return agent
 
 env = gym.make("BBW-MAB-v0", means=[0.75, 0.25], horizon=100)
-print(compare(env, {"fixed": build}, seeds=2, jobs=2).final["regret"].tolist())
+print(compare(env, {"fixed": build}, seeds=2, jobs=2).final()["regret"].tolist())
 """
 
 
