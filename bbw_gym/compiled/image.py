@@ -69,7 +69,8 @@ class Imager:
         old: Image | None = vars(part).get("_image")
         if old and self._is_current(old.keys):
             return old
-        fields, class_key = part.fields(), self.key(type(part))
+        fields = part.fields() if old else dict(vars(part))
+        class_key = self.key(type(part))
         keys, layout = {class_key}, []
         words: list[int] = []
         for name, value in fields.items():
