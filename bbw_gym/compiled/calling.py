@@ -20,8 +20,8 @@ from bbw_gym.compiled.part import Function, Part, as_scalar
 from bbw_gym.compiled.rules import SCALARS, fits, spelt
 
 _DTYPES = frozenset(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "f4", "f8"]))
-_COLLECTIONS = list | tuple | dict | set | frozenset | range | np.ndarray
-_DATA = _COLLECTIONS | str | bytes | numbers.Number | np.generic | enum.Enum | PurePath | None
+_COLLECTIONS = (list, tuple, dict, set, frozenset, range, np.ndarray)
+_DATA = (*_COLLECTIONS, str, bytes, numbers.Number, np.generic, enum.Enum, PurePath, type(None))
 
 
 class InterpretedWarning(UserWarning):
