@@ -10,7 +10,7 @@ import pandas as pd
 
 import bbw_gym
 from bbw_gym.agent import agent_specs, agents_for
-from bbw_gym.experiments.statistics import with_margin
+from bbw_gym.reports.tables import with_margin
 from bbw_gym.schedules import REGIMES
 from common import WORLDS, fused_rate, scorecard_world
 

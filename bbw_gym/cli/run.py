@@ -71,6 +71,7 @@ def compare(
     budget: Annotated[float | None, typer.Option(help="The corruption budget.")] = None,
     horizon: Annotated[int | None, typer.Option(help="Rounds in each run.")] = None,
     settings: Settings = None,
+    measure: Annotated[str, typer.Option(help="A measure from 'bbw list'.")] = "regret",
     seeds: Seeds = 20,
     jobs: Jobs = -1,
     out: Annotated[Path | None, typer.Option(help="Where to save a figure.")] = None,
@@ -78,7 +79,10 @@ def compare(
     """Compare agents in one world, with no study file."""
     from bbw_gym.experiments.compare import compare
     from bbw_gym.studies.loading import load
+    from bbw_gym.support import checks
+    from bbw_gym.worlds.measures import MEASURES
 
+    checks.one_of("measure", measure, MEASURES)
     names = names or []
     if data and not any(name.startswith("BBW-") for name in names[:1]):
         names = ["BBW-Dataset-v0", *names]
@@ -93,14 +97,14 @@ def compare(
     entrants = {name: load(name).value if ":" in name else name for name in agents or usual}
     note(COMPILING)
     results = compare(env, entrants, seeds, jobs)
-    _print_summary(results, "regret")
+    _print_summary(results, measure)
     if out:
-        results.plot().savefig(out, dpi=130)
+        results.plot(measure).savefig(out, dpi=130)
         typer.echo(f"Saved the figure as {out}")
 
 
 def _print_summary(results: "Results", measure: str) -> None:
-    from bbw_gym.experiments.statistics import with_margin
+    from bbw_gym.reports.tables import with_margin
 
     summary = results.summary(measure)
     table = summary[["world", "agent", "seeds"]].copy()

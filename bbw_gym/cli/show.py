@@ -29,13 +29,14 @@ def demo(
 
 
 def list_all() -> None:
-    """Show the worlds, schedules and agents."""
+    """Show the worlds, schedules, measures and agents."""
     import pandas as pd
     from gymnasium.envs.registration import load_env_creator
 
     from bbw_gym.agent import agent_specs
     from bbw_gym.schedules.catalogue import SCHEDULES
     from bbw_gym.support import checks
+    from bbw_gym.worlds.measures import MEASURES
     from bbw_gym.worlds.named_graphs import GRAPHS
     from bbw_gym.worlds.registration import WORLDS, world_id
 
@@ -68,6 +69,7 @@ def list_all() -> None:
         ["name", "what it is", "options"],
         [[name, about(graph), options(graph)] for name, graph in GRAPHS.items()],
     )
+    show("Measures", ["name", "what it is"], [[name, m.about] for name, m in MEASURES.items()])
     show(
         "Agents",
         ["name", "what it is", "needs", "parameters"],

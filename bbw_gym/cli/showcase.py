@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from bbw_gym.experiments.match import Match
 from bbw_gym.experiments.results import Results
-from bbw_gym.experiments.statistics import with_margin
 from bbw_gym.reports.plots import Style, add_legend, draw_band, label_ends, tidy
+from bbw_gym.reports.tables import with_margin
 from bbw_gym.schedules import REGIMES
 from bbw_gym.support.palette import BLUE, GREEN, ORANGE
 from bbw_gym.worlds.registration import world_id

@@ -11,7 +11,7 @@ from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled import Part, native
 from bbw_gym.support.arrays import Indices
 from bbw_gym.worlds.base import World, world_of
-from bbw_gym.worlds.ledger import Curve
+from bbw_gym.worlds.measures import Curve
 
 ROUNDS_PER_CALL = 20_000  # compiled code cannot be interrupted, so it returns this often
 
@@ -24,15 +24,13 @@ class FusedLoop(Part):
         self.play = world.simulator.play
         self.act = player.act
         self.update = player.update
-        self.observations = world.instance.observations
         self.context = np.zeros(len(player.decision.context))
 
     def run(self, rounds: int) -> None:
         world = self.world
         for _ in range(rounds):
-            for feature in range(len(self.context)):
-                self.context[feature] = self.observations[world.context, feature]
-            arm = self.act(self.context, world.advice[world.context])
+            world.observe(self.context)
+            arm = self.act(self.context, world.source.advice[world.context])
             self.update(self.play(arm), world.side_rewards)
             world.finished += 1
 
@@ -58,9 +56,8 @@ def play_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Episode:
     observation, _ = env.reset(seed=seed)
     if _can_fuse(env, agent):
         run = native(FusedLoop(world, agent.player).run)
-        world.rounds_left = 0
-        while rounds := min(world.horizon - world.round, ROUNDS_PER_CALL):
-            run(rounds)
+        for left in range(world.hand_over(), 0, -ROUNDS_PER_CALL):
+            run(min(left, ROUNDS_PER_CALL))
         return Episode.of(world)
     terminated = truncated = False
     while not (terminated or truncated):
@@ -73,11 +70,11 @@ def play_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Episode:
 
 def _can_fuse(env: gym.Env[Any, Any], agent: Any) -> bool:
     """Whether skipping ``step``, ``act`` and ``update`` would skip nothing but their checks."""
-    while type(env) in (OrderEnforcing, PassiveEnvChecker):
+    while type(env) in (OrderEnforcing, PassiveEnvChecker) and "step" not in vars(env):
         env = cast(gym.Wrapper[Any, Any, Any, Any], env).env
     if not isinstance(env, World) or type(agent) is not AlgorithmAgent:
         return False
-    if not type(env).step.__module__.startswith("bbw_gym."):
+    if not env.step_is_fusable():
         return False
     known, true = agent.problem, env.problem
     return (

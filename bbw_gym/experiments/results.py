@@ -13,12 +13,11 @@ from bbw_gym.experiments.match import Failure
 from bbw_gym.experiments.statistics import fitted_exponent, lai_robbins, mean_with_interval
 from bbw_gym.support import checks
 from bbw_gym.worlds.base import World
-from bbw_gym.worlds.ledger import Curve
+from bbw_gym.worlds.measures import MEASURES, Curve, Measure
+from bbw_gym.worlds.sources import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MEASURES = ("regret", "observed_regret", "reward")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class WorldFacts:
     def of(cls, world: World, **sweep: Any) -> "WorldFacts":
         low, high = world.problem.reward_range
         setting = world.problem.kind, world.plan.regime, world.noise
-        applies = setting == ("mab", "stochastic", "bernoulli")
+        applies = setting == ("mab", "stochastic", "bernoulli") and world.instance.source is Table
         bound = (high - low) * lai_robbins(world.instance.means[0]) if applies else None
         return cls(bound, world.arm_names, **sweep)
 
@@ -44,8 +43,9 @@ class Results:
     """What ``compare`` and a study return.
 
     Attributes:
-        table: The columns world, agent, seed, round, regret, observed_regret and reward. The last
-            three are totals up to that round, and each view takes any of them as its ``measure``.
+        table: The columns world, agent, seed and round, and then one for each measure: its total up
+            to that round. Each view takes any of them as its ``measure``. A run that was stored
+            before a measure existed has NaN there, and the views refuse that measure.
         pulls: The columns world, agent, seed, arm and pulls, for worlds whose arms have names.
         flagged: The (world, agent) pairs in which an outside agent was handed rewards that the
             feedback graph hides, so that it may have had an unfair advantage.
@@ -84,9 +84,24 @@ class Results:
 
     def __repr__(self) -> str:
         finer = {"mean_reward": "{:.4g}".format}
-        return self.summary().to_string(
+        text = self.summary().to_string(
             index=False, float_format="{:,.1f}".format, formatters=cast(Any, finer)
         )
+        lacking = [name for name in MEASURES if self.table[name].isna().any()]
+        return "\n".join(
+            [text, *(f"Runs that were stored without {name} have NaN for it." for name in lacking)]
+        )
+
+    def _measure(self, name: str) -> Measure:
+        """The facts of a measure that every run has."""
+        measure = MEASURES[checks.one_of("measure", name, MEASURES)]
+        if self.table[name].isna().any():
+            missing = self.final()[name].isna()
+            raise ValueError(
+                f"{missing.sum():,} of these {len(missing):,} runs lack {name}, because they were "
+                "stored by a bbw-gym that did not measure it; run the study again to get it"
+            )
+        return measure
 
     def final(self) -> pd.DataFrame:
         """The last row of each run."""
@@ -96,8 +111,8 @@ class Results:
     def summary(self, measure: str = "regret") -> pd.DataFrame:
         """A row per world and agent: the final mean, its 95% interval, and the worst seed."""
         final, keys = self.final(), ["world", "agent"]
-        summary = mean_with_interval(final, keys, _checked(measure))
-        badness = -final[measure] if measure == "reward" else final[measure]
+        badness = final[measure] if self._measure(measure).more_is_worse else -final[measure]
+        summary = mean_with_interval(final, keys, measure)
         worst = final.loc[badness.groupby([final[key] for key in keys], sort=False).idxmax()]
         summary["worst"] = np.asarray(worst[measure])
         summary["worst_seed"] = np.asarray(worst["seed"])
@@ -112,11 +127,13 @@ class Results:
 
     def curves(self, measure: str = "regret") -> pd.DataFrame:
         """A row per world, agent and round: the mean over seeds, and its 95% interval."""
-        return mean_with_interval(self.table, ["world", "agent", "round"], _checked(measure))
+        self._measure(measure)
+        return mean_with_interval(self.table, ["world", "agent", "round"], measure)
 
     def differences(self, measure: str = "regret") -> pd.DataFrame:
         """For each pair of agents in a world: ``agent`` minus ``versus``, paired by seed."""
-        final = self.final()[["world", "agent", "seed", _checked(measure)]]
+        self._measure(measure)
+        final = self.final()[["world", "agent", "seed", measure]]
         final = final.assign(rank=pd.factorize(final["agent"])[0])
         pairs = final.merge(final.rename(columns={"agent": "versus"}), on=["world", "seed"])
         pairs = pairs[pairs["rank_x"] < pairs["rank_y"]]
@@ -143,10 +160,11 @@ class Results:
 
     def exponents(self, measure: str = "regret") -> pd.DataFrame:
         """For each sweep over numbers, the power of the keyword that the mean grows with."""
+        self._measure(measure)
         keys, rows = ["series", "keyword", "agent"], []
         for key, runs in self.sweeps().groupby(keys, sort=False):
             if all(type(value) in (int, float) for value in runs["value"]):
-                wide = runs.pivot_table(_checked(measure), "seed", "value").dropna()
+                wide = runs.pivot_table(measure, "seed", "value").dropna()
                 rows.append((*key, *fitted_exponent(wide.columns.to_numpy(float), wide.to_numpy())))
         return pd.DataFrame(rows, columns=[*keys, "exponent", "low", "high"])
 
@@ -161,8 +179,9 @@ class Results:
         """A panel per world, with each agent's mean curve and its 95% band."""
         from bbw_gym.reports.plots import plot_curves  # matplotlib is slow to import
 
-        bounds = self.lower_bounds() if lai_robbins and measure != "reward" else {}
-        return plot_curves(self.curves(measure), measure, bounds, log_x=log_x, log_y=log_y)
+        facts = self._measure(measure)
+        bounds = self.lower_bounds() if lai_robbins and facts.lai_robbins else {}
+        return plot_curves(self.curves(measure), facts.label, bounds, log_x=log_x, log_y=log_y)
 
     def plot_pulls(self) -> "Figure":
         """How often each agent played each named arm."""
@@ -184,7 +203,26 @@ class Results:
         """Write a self-contained HTML page, with PNG, PDF and CSV files beside it."""
         from bbw_gym.reports.report import write_report
 
-        return write_report(self, Path(folder), title, _checked(measure))
+        facts = self._measure(measure)
+        tables = {
+            "summary": self.summary(measure),
+            "runs": self.final(),
+            "curves": self.curves(measure),
+            "pulls": self.pulls,
+            "differences": self.differences(measure),
+            "exponents": self.exponents(measure),
+        }
+        runs, keys = self.sweeps(), ["series", "keyword", "world", "agent"]
+        points = runs.drop_duplicates(keys)[[*keys, "value"]]
+        return write_report(
+            Path(folder),
+            title,
+            facts.label,
+            tables,
+            sweeps=points.merge(mean_with_interval(runs, keys, measure), on=keys),
+            bounds=self.lower_bounds() if facts.lai_robbins else {},
+            failures=self.failures,
+        )
 
 
 def label_with(name: str, values: Mapping[str, Any]) -> str:
@@ -194,7 +232,3 @@ def label_with(name: str, values: Mapping[str, Any]) -> str:
     'easy, gap=0.1'
     """
     return ", ".join([name, *(f"{key}={value}" for key, value in values.items())])
-
-
-def _checked(measure: str) -> str:
-    return checks.one_of("measure", measure, MEASURES)

@@ -18,16 +18,6 @@ def mean_with_interval(table: pd.DataFrame, keys: list[str], column: str) -> pd.
     return result.assign(low=result["mean"] - margin, high=result["mean"] + margin).reset_index()
 
 
-def with_margin(summary: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's mean and interval as text, such as ``1,234 ± 56``."""
-
-    def text(mean: float, margin: float) -> str:
-        digits = 0 if abs(mean) >= 100 else 1 if abs(mean) >= 1 else 3
-        return f"{mean:,.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:,.{digits}f}")
-
-    return pd.Series(map(text, summary["mean"], summary["high"] - summary["mean"]), summary.index)
-
-
 def fitted_exponent(x: Vector, runs: Matrix) -> tuple[float, float, float]:
     """The slope of ln(mean) on ln(x), and its 95% bootstrap interval. ``runs`` is seeds x values.
 

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from bbw_gym.experiments.statistics import mean_with_interval
 from bbw_gym.support.palette import COLOURS, GREY
 
 Style = dict[str, Any]
@@ -82,7 +81,7 @@ def add_legend(figure: Figure, styles: Mapping[str, Style], fontsize: int = 10) 
 
 def plot_curves(
     curves: pd.DataFrame,
-    measure: str,
+    label: str,
     lai_robbins: Mapping[str, float],
     styles: Mapping[str, Style] | None = None,
     *,
@@ -102,27 +101,27 @@ def plot_curves(
             shown = (rounds > 1) & (bound <= 3 * panel.dataLim.y1)
             panel.plot(rounds[shown], bound[shown], **LOWER_BOUND)
             legend["Lai-Robbins"] = LOWER_BOUND
-        panel.set(xlabel="round", ylabel=measure.replace("_", " "))
+        panel.set(xlabel="round", ylabel=label)
         tidy(panel, log_x=log_x, log_y=log_y)
     add_legend(figure, legend)
     return figure
 
 
 def plot_sweeps(
-    sweeps: pd.DataFrame, exponents: pd.DataFrame, measure: str, styles: Mapping[str, Style]
+    sweeps: pd.DataFrame, exponents: pd.DataFrame, label: str, styles: Mapping[str, Style]
 ) -> Figure:
     """The final mean against each swept keyword, with the fitted exponent at each curve's end."""
     sweeps = sweeps.assign(panel=sweeps["series"] + ": " + sweeps["keyword"])
     figure, axes = panels(sweeps["panel"])
     slopes = exponents.set_index(["series", "keyword", "agent"])["exponent"].dropna().to_dict()
-    for (title, series, keyword), runs in sweeps.groupby(
+    for (title, series, keyword), points in sweeps.groupby(
         ["panel", "series", "keyword"], sort=False
     ):
         panel, ends = axes[str(title)], []
-        numeric = all(type(value) in (int, float) for value in runs["value"])
-        places, names = pd.factorize(runs["value"].map(str))
-        runs = runs.assign(x=runs["value"].astype(float) if numeric else places)
-        means = mean_with_interval(runs, ["agent", "x"], measure).sort_values("x")
+        numeric = all(type(value) in (int, float) for value in points["value"])
+        places, names = pd.factorize(points["value"].map(str))
+        means = points.assign(x=points["value"].astype(float) if numeric else places)
+        means = means.sort_values("x", kind="stable")
         for agent, rows in means.groupby("agent", sort=False):
             style: Style = styles[str(agent)] | ({} if numeric else {"linestyle": "none"})
             panel.errorbar(
@@ -146,7 +145,7 @@ def plot_sweeps(
         if not numeric:
             panel.set_xticks(range(len(names)), names, parse_math=False, rotation=20)
         panel.set_xlabel(str(keyword), parse_math=False)
-        panel.set_ylabel(measure.replace("_", " "))
+        panel.set_ylabel(label)
         label_ends(panel, ends)
     add_legend(figure, {agent: styles[agent] for agent in sweeps["agent"].unique()})
     return figure

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -9,25 +10,30 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bbw_gym.experiments.results import Results
-from bbw_gym.experiments.statistics import with_margin
 from bbw_gym.reports import plots
+from bbw_gym.reports.tables import with_margin, write_csv
 
 PANELS_PER_FIGURE = 12
 MAX_FIGURES = 5  # of each kind; the tables always have every world
-FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"  # how a cell starts that a spreadsheet would compute
 
 
-def write_report(results: Results, folder: Path, title: str, measure: str) -> Path:
+def write_report(
+    folder: Path,
+    title: str,
+    measure: str,
+    tables: Mapping[str, pd.DataFrame],
+    *,
+    sweeps: pd.DataFrame,
+    bounds: Mapping[str, float],
+    failures: Sequence[object],
+) -> Path:
+    """``measure`` is a label, and each of ``tables`` is also written as a CSV file."""
     folder.mkdir(parents=True, exist_ok=True)
-    summary, curves = results.summary(measure), results.curves(measure)
-    differences, exponents = results.differences(measure), results.exponents(measure)
-    sweeps, styles = results.sweeps(), plots.styles_for(summary["agent"])
-    tables = {"summary": summary, "runs": results.final(), "curves": curves, "pulls": results.pulls}
-    for name, table in (tables | {"differences": differences, "exponents": exponents}).items():
+    for name, table in tables.items():
         write_csv(table, folder / f"{name}.csv")
-
-    bounds = {} if measure == "reward" else results.lower_bounds()
+    summary, curves = tables["summary"], tables["curves"]
+    differences, exponents = tables["differences"], tables["exponents"]
+    styles = plots.styles_for(summary["agent"])
     figures: dict[str, list[str]] = {"curves": [], "curves-log": [], "sweeps": [], "pulls": []}
 
     def add(kind: str, figure: Figure) -> None:
@@ -39,32 +45,23 @@ def write_report(results: Results, folder: Path, title: str, measure: str) -> Pa
         add("curves-log", plots.plot_curves(rows, measure, bounds, styles, log_x=True, log_y=True))
     for rows in _pages(sweeps, ["series", "keyword"]):
         add("sweeps", plots.plot_sweeps(rows, exponents, measure, styles))
-    for rows in _pages(results.pulls, ["world"]):
+    for rows in _pages(tables["pulls"], ["world"]):
         add("pulls", plots.plot_pulls(rows, styles))
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = environment.get_template("report.html").render(
         title=title,
-        measure=measure.replace("_", " "),
+        measure=measure,
         summary=summary.assign(text=with_margin(summary)).to_dict("records"),
         differences=differences.assign(text=with_margin(differences)).to_dict("records"),
         exponents=exponents.dropna(subset="exponent").to_dict("records"),
         figures=figures,
         has_bounds=bool(bounds),
         left_out=max(0, summary["world"].nunique() - PANELS_PER_FIGURE * MAX_FIGURES),
-        failures=results.failures,
+        failures=failures,
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
     return folder / "report.html"
-
-
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A CSV file for spreadsheets. A label that looks like a formula gets a leading apostrophe."""
-    labels = [
-        name for name in ("world", "agent", "versus", "series", "keyword", "arm") if name in table
-    ]
-    safe = {name: table[name].astype(str).str.replace(FORMULA, "'", regex=True) for name in labels}
-    table.assign(**safe).to_csv(path, index=False, encoding="utf-8-sig")
 
 
 def _pages(table: pd.DataFrame, panel: list[str]) -> list[pd.DataFrame]:

@@ -26,8 +26,8 @@ class Phases(Schedule):
     ) -> None:
         super().__init__(setting, rng)
         self.growth = checks.real("growth", growth, 1, 1000)
-        self.up = 1 - float(setting.means.max())
-        self.down = -float(setting.means.min())
+        self.up = 1 - setting.bounds[1]
+        self.down = -setting.bounds[0]
         if self.up == self.down:
             raise ValueError(
                 "the means already span the whole reward range, so 'phases' would change nothing; "

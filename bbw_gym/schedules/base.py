@@ -11,6 +11,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Mask, Matrix, Vector
 
 AFFINE_TOLERANCE = 1e-6
+TIE = 1e-12  # means that are this close count as equal
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,11 @@ class Setting:
     horizon: int
     budget: float
 
-    def in_rewards(self) -> Matrix:
+    def table(self, context: int) -> Matrix:
+        """The clean table of a round with this context."""
+        return self.means
+
+    def in_rewards(self, context: int = 0) -> Matrix:
         """The table as users see it: in units of reward, and one row if there are no contexts."""
         low, high = self.problem.reward_range
         table = low + (high - low) * self.means
@@ -45,9 +50,14 @@ class Setting:
         return self.problem.affine_basis()
 
     @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest mean of any round."""
+        return float(self.means.min()), float(self.means.max())
+
+    @cached_property
     def extremes(self) -> tuple[float, float]:
-        """The least and the greatest mean, which must differ."""
-        low, high = float(self.means.min()), float(self.means.max())
+        """The bounds, for a schedule that needs them to differ."""
+        low, high = self.bounds
         if low == high:
             raise ValueError(
                 "all the means are equal, so this schedule would change nothing; "
@@ -58,7 +68,7 @@ class Setting:
     @cached_property
     def best(self) -> Mask:
         """Which arms have the highest mean in each context."""
-        best: Mask = self.means >= self.means.max(axis=1, keepdims=True) - 1e-12
+        best: Mask = self.means >= self.means.max(axis=1, keepdims=True) - TIE
         return best
 
     @cached_property
@@ -71,6 +81,40 @@ class Setting:
     def mirror_cost(self) -> float:
         """The corruption of one mirrored round: the largest change of any mean."""
         return float(np.abs(self.mirror - self.means).max())
+
+
+@dataclass(frozen=True)
+class FreshSetting(Setting):
+    """The setting where each round is new. Its source rewrites the rows of all three tables."""
+
+    limits: tuple[float, float]
+    mirror_rows: Matrix
+    best_rows: Mask
+
+    def table(self, context: int) -> Matrix:
+        return self.means[context : context + 1]
+
+    def in_rewards(self, context: int = 0) -> Matrix:
+        low, high = self.problem.reward_range
+        row: Matrix = low + (high - low) * self.means[context]
+        return row
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        return self.limits
+
+    @cached_property
+    def best(self) -> Mask:
+        return self.best_rows
+
+    @cached_property
+    def mirror(self) -> Matrix:
+        return self.mirror_rows
+
+    @cached_property
+    def mirror_cost(self) -> float:
+        """The most that a mirrored round can cost, which is what each is charged."""
+        return self.extremes[1] - self.extremes[0]
 
 
 class Schedule(Part):

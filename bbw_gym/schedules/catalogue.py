@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,47 +47,36 @@ class Plan:
         self.regime = _regime(regime, schedule, budget)
         defaults = {"corrupted": "front", "adversarial": adversary}
         self.schedule: Any = defaults.get(self.regime) if schedule is None else schedule
-        self.budget = math.inf
         if self.regime == "corrupted":
             self.budget = checks.real("budget", DEFAULT_BUDGET if budget is None else budget, 0)
         elif budget is not None:
             raise ValueError(f"only the corrupted regime has a budget; this one is {self.regime}")
+        else:
+            self.budget = math.inf
 
         if not isinstance(options, Mapping | None):
             raise TypeError(f"schedule_options must be a dict, not {options!r}")
         self.options = dict(options or {})
-        self.build = Schedule
+        self.build = (
+            SCHEDULES[self.regime][self.schedule] if isinstance(self.schedule, str) else Schedule
+        )
         if isinstance(self.schedule, str):
-            self.build = SCHEDULES[self.regime][self.schedule]
             what = f"option of the schedule {self.schedule!r}:"
             for_files = ["columns", "decimal"] if self.schedule == "table" else []
             checks.known_keywords(what, self.options, checks.keywords_of(self.build) + for_files)
         elif self.options:
             raise ValueError("schedule_options goes with a named schedule")
 
-    def read_table(
-        self, reward_range: tuple[float, float]
-    ) -> tuple[Matrix | None, tuple[str, ...]]:
-        """The table to replay, if there is one, and the names of its columns."""
-        if self.schedule != "table":
-            return None, ()
-        if (table := self.options.get("table")) is None:
-            raise ValueError("the schedule 'table' needs schedule_options={'table': rounds x arms}")
-        if isinstance(table, str | Path) or hasattr(table, "columns"):
-            from bbw_gym.tables.dataset import read_rounds  # pandas is slow to import
-
-            columns, decimal = (
-                checks.names(self.options.get("columns")),
-                self.options.get("decimal"),
-            )
-            return read_rounds(table, columns, decimal, reward_range)
-        by_context = np.iterable(table) and np.ndim(next(iter(table), 0)) == 2
-        return checks.array("table", table, "rounds", *(["contexts"] * by_context), "arms"), ()
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, name):
+            raise AttributeError(f"a plan's {name} cannot be changed; make a new world")
+        super().__setattr__(name, value)
 
     def fit(self, table: Matrix | None, setting: Setting) -> None:
-        """Check that table against the world, once for all episodes."""
+        """Check a replayed table against the world, once for all episodes."""
         if table is not None:
-            self.options = {"table": custom.checked_table(table, setting)}
+            self.options.clear()
+            self.options["table"] = custom.checked_table(table, setting)
 
     def start(self, setting: Setting, rng: np.random.Generator) -> Schedule:
         """A schedule for one episode. A callable object is copied, so its state starts anew."""

@@ -57,21 +57,21 @@ class UserSchedule(Schedule):
         self.actions = np.zeros(1024, np.int64)
 
     def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
-        table = self.table_for(round)
-        cost = float(np.abs(table - self.clean).max())
+        table, clean = self.table_for(round, context), self.setting.table(context)
+        cost = float(np.abs(table - clean).max())
         changed = cost > 1e-12 and self.spent + cost <= self.setting.budget
         if self.setting.budget == np.inf:
             self.setting.check_affine(table, first_round=round)
         elif changed:
             self.spent += cost
-        means[:] = (table if changed else self.clean)[context]
+        means[:] = (table if changed else clean)[context % len(clean)]
         if round == len(self.actions):
             self.actions = np.tile(self.actions, 2)
         self.actions[round] = arm
         return changed
 
-    def table_for(self, round: int) -> Matrix:
-        clean, past_actions = self.setting.in_rewards(), self.actions[:round]
+    def table_for(self, round: int, context: int) -> Matrix:
+        clean, past_actions = self.setting.in_rewards(context), self.actions[:round]
         past_actions.setflags(write=False)
         what = f"in round {round}, the schedule's means"
         axes = ("contexts", "arms")[-clean.ndim :]

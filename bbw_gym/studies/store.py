@@ -1,16 +1,7 @@
 """Finished runs on disk, in one SQLite file.
 
-Format 1, named by ``PRAGMA user_version``:
-
-``runs(key, seed, curve, pulls, versions)``
-    ``key`` is a digest of everything that decides a match's results. ``curve`` holds four rows of
-    little-endian doubles: round, regret, observed regret and reward. ``pulls`` (of each named arm)
-    and ``versions`` are JSON.
-``studies(id, manifest)``
-    Each distinct study that was run into the file, as JSON: its seeds, its worlds' facts, and each
-    match's labels and key. The highest id is the latest.
-
-Nothing is ever overwritten, and each run is a transaction of its own.
+``formats.py`` gives the layout. Each run is a transaction of its own, and only one that is damaged
+or lacks a measure is ever replaced.
 """
 
 import json
@@ -26,21 +17,10 @@ import numpy as np
 
 from bbw_gym.experiments.episode import Episode
 from bbw_gym.experiments.results import Results, WorldFacts
-from bbw_gym.worlds.ledger import Curve
+from bbw_gym.studies import formats
+from bbw_gym.worlds.measures import MEASURES, Curve
 
-FORMAT = 1
-APPLICATION = int.from_bytes(b"bbwg")
 FILE_NAME = "results.sqlite"
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS runs (
-    key TEXT, seed INTEGER, curve BLOB, pulls TEXT, versions TEXT, PRIMARY KEY (key, seed)
-);
-CREATE TABLE IF NOT EXISTS studies (id INTEGER PRIMARY KEY, manifest TEXT UNIQUE);
-PRAGMA application_id = {APPLICATION};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 def library_versions() -> dict[str, str]:
@@ -51,18 +31,42 @@ def library_versions() -> dict[str, str]:
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
         self.versions = json.dumps(library_versions())
 
+    def runs(self, key: str) -> dict[int, Episode | None]:
+        """A match's stored runs by seed, with None for each that is damaged."""
+        checked = formats.format_of(self.connection) > 1
+        rest = (
+            "CAST(names AS BLOB), CAST(checksum AS BLOB)"
+            if checked
+            else f"'{formats.FORMAT_1_NAMES}', NULL"
+        )
+        query = f"SELECT seed, {formats.CONTENT}, {rest} FROM runs WHERE key = ?"
+        runs = {}
+        for seed, curve, pulls, versions, names, checksum in self.connection.execute(query, [key]):
+            intact = (
+                not checked
+                or checksum == formats.checksum(key, seed, curve, pulls, versions, names).encode()
+            )
+            runs[seed] = _episode(curve, names, pulls) if intact else None
+        return runs
+
     def seeds_done(self, key: str) -> set[int]:
-        rows = self.connection.execute("SELECT seed FROM runs WHERE key = ?", [key])
-        return {seed for (seed,) in rows}
+        """The seeds that need no computing. Damaged runs are dropped, to be computed again."""
+        runs = self.runs(key)
+        damaged = [(key, seed) for seed, run in runs.items() if run is None]
+        self.connection.executemany("DELETE FROM runs WHERE key = ? AND seed = ?", damaged)
+        return {seed for seed, run in runs.items() if run and not np.isnan(run.curve).any()}
 
     def add_run(self, key: str, seed: int, episode: Episode) -> None:
         curve = np.array(episode.curve, dtype="<f8").tobytes()
-        row = key, seed, curve, json.dumps(episode.pulls.tolist()), self.versions
-        self.connection.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", row)
+        pulls, names = json.dumps(episode.pulls.tolist()), json.dumps(Curve._fields)
+        row = key, seed, curve, pulls, self.versions, names
+        self.connection.execute(
+            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, formats.checksum(*row)]
+        )
 
     def add_study(self, manifest: dict[str, Any]) -> None:
         self.connection.execute(
@@ -77,10 +81,14 @@ class Store:
         """Those runs of a study that have finished."""
         runs = []
         for match in manifest["matches"]:
-            query = "SELECT seed, curve, pulls FROM runs WHERE key = ?"
-            stored = {seed: rest for seed, *rest in self.connection.execute(query, [match["key"]])}
+            stored = self.runs(match["key"])
             for seed in (seed for seed in manifest["seeds"] if seed in stored):
-                runs.append((match["world"], match["agent"], seed, _episode(*stored[seed])))
+                if (episode := stored[seed]) is None:
+                    raise ValueError(
+                        f"in {self.path}, the run of {match['agent']} in {match['world']} with "
+                        f"seed {seed} is damaged; run the study again to compute it afresh"
+                    )
+                runs.append((match["world"], match["agent"], seed, episode))
         worlds = {world: WorldFacts(**facts) for world, facts in manifest["worlds"].items()}
         flagged = [
             (each["world"], each["agent"]) for each in manifest["matches"] if each["flagged"]
@@ -88,25 +96,36 @@ class Store:
         return Results.of(runs, worlds, flagged)
 
 
-def _episode(curve: bytes, pulls: str) -> Episode:
-    rounds, *totals = np.frombuffer(curve, dtype="<f8").reshape(4, -1)
-    return Episode(Curve(rounds.astype(np.int64), *totals), np.array(json.loads(pulls), np.int64))
+def _episode(curve: bytes, names: bytes | str, pulls: bytes) -> Episode | None:
+    """A stored run, with NaN for the measures that it lacks; None if it cannot be read."""
+    try:
+        fields = json.loads(names)
+        rows = dict(zip(fields, np.frombuffer(curve, "<f8").reshape(len(fields), -1), strict=True))
+        counts = np.array(json.loads(pulls), np.int64)
+    except (ValueError, TypeError):  # format 1 has no checksum to catch this earlier
+        return None
+    totals = (rows.get(name, np.full(len(rows["round"]), np.nan)) for name in MEASURES)
+    return Episode(Curve(rows["round"].astype(np.int64), *totals), counts)
 
 
 @contextmanager
-def open_store(path: Path) -> Iterator[Store]:
-    """Open or create a store. A file of any other kind is refused and left alone."""
+def open_store(path: Path, *, write: bool) -> Iterator[Store]:
+    """Open a store. For writing, it is created or migrated. Any other file is refused untouched."""
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
-            if connection.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,):
-                connection.executescript(SCHEMA)
-            if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION,):
+            empty = connection.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,)
+            application = connection.execute("PRAGMA application_id").fetchone()[0]
+            if not empty and application != formats.APPLICATION:
                 raise ValueError(f"{path} is a database, but not one of bbw-gym's results")
-            if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            if (found := formats.format_of(connection)) > formats.FORMAT:
                 raise ValueError(
                     f"{path} has format {found}, from a newer bbw-gym; upgrade to open it"
                 )
-            yield Store(connection)
+            if write and found < formats.FORMAT:
+                formats.migrate(connection)
+            elif found == 0:
+                raise ValueError(f"{path} holds no results")
+            yield Store(connection, path)
     except sqlite3.OperationalError as error:
         raise OSError(
             f"cannot use {path}: {error}. Finished runs are safe. If the disk is full, make room; "
@@ -124,7 +143,7 @@ def load_results(path: str | Path, study: int = -1) -> Results:
     file = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise FileNotFoundError(f"there are no results at {file}")
-    with open_store(file) as store:
+    with open_store(file, write=False) as store:
         studies = store.studies()
         if not -len(studies) <= study < len(studies):
             raise ValueError(f"{file} holds {len(studies)} studies, so there is no study {study}")

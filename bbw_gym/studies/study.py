@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from bbw_gym.experiments.match import Failure, seed_list
-from bbw_gym.experiments.results import MEASURES, Results
+from bbw_gym.experiments.results import Results
 from bbw_gym.experiments.workers import play_all
 from bbw_gym.studies.store import FILE_NAME, open_store
 from bbw_gym.studies.study_file import located, plan_matches, points
 from bbw_gym.support import checks
 from bbw_gym.support.text import read_text
+from bbw_gym.worlds.measures import MEASURES
 
 KEYS = ("title", "seeds", "measure", "worlds", "agents", "sweep")
 MAX_FILE_BYTES = 20_000_000
@@ -64,7 +65,7 @@ class Study:
         Path(out).mkdir(parents=True, exist_ok=True)
         manifest, matches = self._manifest(), [each.match for each in self.planned]
         failures, self.computed = {}, 0
-        with open_store(Path(out, FILE_NAME)) as store:
+        with open_store(Path(out, FILE_NAME), write=True) as store:
             store.add_study(manifest)
             done = [store.seeds_done(each.key) for each in self.planned]
             runs = [

@@ -1,7 +1,7 @@
 """The Gymnasium side of every world."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -9,20 +9,50 @@ from gymnasium import spaces
 
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
-from bbw_gym.schedules.base import Setting
+from bbw_gym.schedules.base import Schedule, Setting
 from bbw_gym.schedules.catalogue import Plan
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Observation
 from bbw_gym.support.randomness import stream
 from bbw_gym.worlds.instance import Instance, Workshop
-from bbw_gym.worlds.ledger import Curve, Ledger
+from bbw_gym.worlds.ledger import Ledger
+from bbw_gym.worlds.measures import MEASURES, Curve, Measured
 from bbw_gym.worlds.noise import NOISE_LAWS
+from bbw_gym.worlds.registration import WORLDS
+from bbw_gym.worlds.replay import replayed_table
+from bbw_gym.worlds.sealing import Sealed, read_only
 from bbw_gym.worlds.simulator import Simulator
+from bbw_gym.worlds.sources import Table
 
 DEFAULT_HORIZON = 10_000
+SEALED = frozenset(
+    {"horizon", "noise", "plan", "instance", "problem", "advice", "arm_names", "means"}
+    | {"schedule", "ledger", "simulator", "round", "rounds_left", "corruption_spent", "curve"}
+    | (MEASURES.keys() & vars(Measured))
+)
+
+Step = TypeVar("Step", bound=Callable[..., Any])
+_fusable_steps: set[Callable[..., Any]] = set()
 
 
-class World(gym.Env[Observation, Any]):
+def fusable(step: Step) -> Step:
+    """Mark a ``step`` that only checks its action and reports what the simulator did."""
+    _fusable_steps.add(step)
+    return step
+
+
+class _Episode:
+    """What changes from one reset to the next. It is apart so that ``step`` meets no seal."""
+
+    def __init__(self, simulator: Simulator, schedule: Schedule, setting: Setting) -> None:
+        self.simulator, self.schedule, self.setting = simulator, schedule, setting
+        self.observations = simulator.source.observations
+        self.constant = self.observations[0] if len(self.observations) == 1 else None
+        self.play: Callable[[int], float] | None = None
+        self.rounds_left = 0
+
+
+class World(Sealed, Measured, gym.Env[Observation, Any]):
     """A bandit world. Subclasses build the instance; further keywords go to their ``build``.
 
     Args:
@@ -67,7 +97,7 @@ class World(gym.Env[Observation, Any]):
         )
         self.plan = Plan(regime, schedule, schedule_options, budget, self.default_adversary)
         reward_range = checks.reward_range(reward_range)
-        table, replayed_names = self.plan.read_table(reward_range)
+        table, replayed_names = replayed_table(self.plan, reward_range)
         if horizon is None:
             horizon = DEFAULT_HORIZON if table is None else len(table)
         self.horizon = checks.whole("horizon", horizon, 1, checks.MAX_HORIZON)
@@ -86,16 +116,33 @@ class World(gym.Env[Observation, Any]):
         )
         self.action_space = self.problem.action_space
         self.observation_space = _box(instance.observations)
-        self.advice = self.problem.advice_table(instance.observations)
+        self._source_rows = instance.rows(self.problem)
+        self.advice = self._source_rows.advice
         self.finished_curve: Curve | None = None
         self._setting = Setting(instance.means, self.problem, self.horizon, self.plan.budget)
         self.plan.fit(table, self._setting)
         self.arm_names = instance.arm_names or replayed_names  # empty where arms have none
         self._arms = self.problem.arms
-        self._constant = instance.observations[0] if len(instance.observations) == 1 else None
-        self._begin(seed=0)  # so that a bad schedule is refused now
-        self._play: Callable[[int], float] | None = None
-        self.rounds_left = 0
+        self._underway = self._begin(seed=0)  # so that a bad schedule is refused now
+        self._freeze_tables()
+        # Writing these would do nothing here, but a user's subclass may give them a meaning.
+        idle = {*self.keywords(), "action_space", "observation_space"} - {"render_mode"}
+        built_in = f"{type(self).__module__}:{type(self).__name__}" in WORLDS.values()
+        self._sealed = SEALED | idle if built_in else SEALED
+
+    def _freeze_tables(self) -> None:
+        for table in (
+            *self._source_rows,
+            *vars(self.instance).values(),
+            *vars(self.problem).values(),
+        ):
+            if isinstance(table, np.ndarray):
+                read_only(table)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+        self._freeze_tables()  # a copied array is writable again
 
     @classmethod
     def keywords(cls) -> list[str]:
@@ -108,40 +155,58 @@ class World(gym.Env[Observation, Any]):
         super().reset(seed=None if seed is None else checks.whole("a seed", seed, 0))
         if self.round:
             self.finished_curve = self.curve
-        self._begin(seed=int(self.np_random.integers(2**63)))
-        self._play = native(self.simulator.play)
-        self.rounds_left = self.horizon
-        return self.instance.observations[self.simulator.context].copy(), {}
+        self._underway = episode = self._begin(seed=int(self.np_random.integers(2**63)))
+        episode.play, episode.rounds_left = native(episode.simulator.play), self.horizon
+        return episode.observations[episode.simulator.context].copy(), {}
 
-    def _begin(self, seed: int) -> None:
+    def _begin(self, seed: int) -> _Episode:
         low, high = self.problem.reward_range
-        self.schedule = self.plan.start(self._setting, stream("schedule", seed))
-        corrupted = self.plan.regime == "corrupted"
-        self.ledger = Ledger(self.problem.policy_count, self.horizon, high - low, corrupted)
-        self.simulator = Simulator(
-            self.instance, self.problem, self.advice, self.schedule, self.ledger, self.noise, seed
-        )
+        source = self.instance.source(self._source_rows, seed)
+        setting = source.setting(self._setting)
+        schedule = self.plan.start(setting, stream("schedule", seed))
+        ledger = Ledger(self.problem.policy_count, self.horizon, high - low, self.plan.regime)
+        simulator = Simulator(source, self.problem, schedule, ledger, self.noise, seed)
+        return _Episode(simulator, schedule, setting)
 
+    @fusable
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self._play is None:
+        episode = self._underway
+        if (play := episode.play) is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        if not self.rounds_left:
+        if not episode.rounds_left:
             raise gym.error.ResetNeeded(
                 f"the episode ended at its horizon of {self.horizon:,} rounds; call reset()"
             )
         if type(action) is not int or not 0 <= action < self._arms:
             action = checks.arm(action, self._arms)
-        reward = float(self._play(action))
-        self.rounds_left -= 1
-        observation = self._constant
+        reward = float(play(action))
+        episode.rounds_left -= 1
+        observation = episode.constant
         if observation is None:
-            observation = self.instance.observations[self.simulator.context]
-        return observation.copy(), reward, False, not self.rounds_left, {}
+            observation = episode.observations[episode.simulator.context]
+        return observation.copy(), reward, False, not episode.rounds_left, {}
+
+    def step_is_fusable(self) -> bool:
+        """Whether nobody has overridden or patched ``step``, on this world or on a class of it."""
+        owners = (self, *(cls for cls in type(self).__mro__ if cls not in gym.Env.__mro__))
+        return all(vars(each)["step"] in _fusable_steps for each in owners if "step" in vars(each))
+
+    def hand_over(self) -> int:
+        """Give the episode's remaining rounds to a compiled loop, and return how many they are."""
+        rounds, self._underway.rounds_left = self._underway.rounds_left, 0
+        return rounds
 
     def unchanging(self) -> dict[int, Any]:
         """The large things that no episode changes, as a ``deepcopy`` memo that shares them."""
-        things = [self.instance, self.problem, self.advice, self._setting, self.spec, self.plan]
-        things += [self.instance.means, self.instance.graph]
+        things = [
+            self.instance,
+            self.problem,
+            self._source_rows,
+            self._setting,
+            self.spec,
+            self.plan,
+        ]
+        things += [*self._source_rows, self.problem.graph, self._sealed]
         return {id(thing): thing for thing in things}
 
     def render(self) -> Any:
@@ -150,7 +215,28 @@ class World(gym.Env[Observation, Any]):
         if self.render_mode is None:
             gym.logger.warn("to render, pass render_mode='ansi' or 'rgb_array' to gym.make")
             return None
-        return rendering.as_text(self) if self.render_mode == "ansi" else rendering.as_image(self)
+        contextual = isinstance(self.simulator.source, Table) and len(self.advice) > 1
+        scene = rendering.Scene(
+            self.simulator, self.horizon, self.plan.regime, self.arm_names, contextual
+        )
+        return rendering.as_text(scene) if self.render_mode == "ansi" else rendering.as_image(scene)
+
+    @property
+    def simulator(self) -> Simulator:
+        return self._underway.simulator
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._underway.schedule
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._underway.simulator.ledger
+
+    @property
+    def rounds_left(self) -> int:
+        """How often ``step`` can still be called in this episode."""
+        return self._underway.rounds_left
 
     @property
     def round(self) -> int:
@@ -160,17 +246,7 @@ class World(gym.Env[Observation, Any]):
     @property
     def means(self) -> Any:
         """The clean mean rewards: one for each arm, or contexts x arms."""
-        return self._setting.in_rewards()
-
-    @property
-    def regret(self) -> float:
-        """Pseudo-regret against the best fixed arm or policy; if corrupted, on the clean means."""
-        return self.ledger.regrets()[0]
-
-    @property
-    def observed_regret(self) -> float:
-        """The same on the means in force. It differs from ``regret`` only under corruption."""
-        return self.ledger.regrets()[1]
+        return read_only(self._underway.setting.in_rewards(self.simulator.context))
 
     @property
     def corruption_spent(self) -> float:
@@ -179,7 +255,7 @@ class World(gym.Env[Observation, Any]):
 
     @property
     def curve(self) -> Curve:
-        """This episode's regret so far. The episode before it is in ``finished_curve``."""
+        """This episode's measures so far. The episode before it is in ``finished_curve``."""
         return self.ledger.curve()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bbw_gym.problem.graphs import adjacency
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Observation
-from bbw_gym.worlds.base import World
+from bbw_gym.worlds.base import World, fusable
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS
 
@@ -60,8 +60,9 @@ class GraphWorld(World):
         nothing = np.zeros(self.problem.arms)
         return observation, {"side_rewards": nothing, "side_mask": nothing.astype(bool)}
 
+    @fusable
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = super().step(action)
-        info["side_rewards"] = self.simulator.side_rewards.copy()
+        info["side_rewards"] = self._underway.simulator.side_rewards.copy()
         info["side_mask"] = cast(Mask, self.problem.graph)[int(action)].copy()
         return observation, reward, terminated, truncated, info

@@ -1,13 +1,16 @@
 """An instance: the truth about one world, which survives every reset."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
+from bbw_gym.worlds.sources import Rows, Source, Table
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,18 @@ class Instance:
     observations: Observation = field(default_factory=lambda: np.ones((1, 1), np.float32))
     context_thresholds: Vector | None = None  # cumulative probabilities; None means uniform
     arm_names: tuple[str, ...] = ()
+    source: Callable[[Rows, int], Source] = Table  # makes an episode's rounds, from its seed
+
+    def rows(self, problem: Problem) -> Rows:
+        features = np.zeros((problem.arms, 0)) if problem.features is None else problem.features
+        return Rows(
+            self.means,
+            self.means.max(axis=1),
+            self.observations,
+            np.ascontiguousarray(np.broadcast_to(features, (len(self.means), *features.shape))),
+            problem.advice_table(self.observations),
+            np.zeros(0) if self.context_thresholds is None else self.context_thresholds,
+        )
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from bbw_gym.compiled import Part, native
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Observation
 from bbw_gym.worlds.base import World, world_of
+from bbw_gym.worlds.sealing import Sealed
 from bbw_gym.worlds.simulator import Simulator
 
 MAX_COPIES = 100_000
@@ -21,11 +22,11 @@ MAX_COPIES = 100_000
 class Batch(Part):
     """A row of each array for every copy."""
 
-    def __init__(self, copies: int, arms: int, side_arms: int) -> None:
+    def __init__(self, copies: int, arms: int, side_arms: int, observation_size: int) -> None:
         self.arms = arms
         self.actions = np.zeros(copies, np.int64)
         self.rounds_left = np.zeros(copies, np.int64)
-        self.contexts = np.zeros(copies, np.int64)
+        self.observations = np.zeros((copies, observation_size))
         self.rewards = np.zeros(copies)
         self.side_rewards = np.zeros((copies, side_arms))
         self.truncated = np.zeros(copies, bool)
@@ -39,7 +40,7 @@ class Lanes(Part):
         self.batch = batch
         self.plays = tuple(each.play for each in simulators)
         self.reports = tuple(each.report for each in simulators)
-        self.has_news = len(simulators[0].clean) > 1 or batch.side_rewards.size > 0
+        self.has_news = len(simulators[0].source.means) > 1 or batch.side_rewards.size > 0
 
     def step(self) -> int:
         """Step the copies that have rounds left, and count the others; -1 for a bad action."""
@@ -57,11 +58,11 @@ class Lanes(Part):
                 batch.rewards[row] = self.plays[row](batch.actions[row])
                 batch.rounds_left[row] -= 1
                 if self.has_news:
-                    batch.contexts[row] = self.reports[row](batch.side_rewards[row])
+                    self.reports[row](batch.observations[row], batch.side_rewards[row])
         return waiting
 
 
-class VectorWorld(VectorEnv[Observation, Any, Any]):
+class VectorWorld(Sealed, VectorEnv[Observation, Any, Any]):
     """Gives the trajectories of ``gym.make_vec(..., vectorization_mode="sync")``, much faster.
 
     As there, a copy that has ended resets on the next step, which ignores its action and pays 0.
@@ -73,16 +74,19 @@ class VectorWorld(VectorEnv[Observation, Any, Any]):
         checks.cells(
             "the copies' state", self.num_envs, world.problem.arms + world.problem.policy_count
         )
-        self.envs = [copy.deepcopy(world, world.unchanging()) for _ in range(self.num_envs)]
+        self.envs = tuple(copy.deepcopy(world, world.unchanging()) for _ in range(self.num_envs))
         self.spec, self.render_mode = world.spec, world.render_mode
         self.metadata = {**world.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}
         self.single_action_space = world.action_space
         self.single_observation_space = world.observation_space
         self.action_space = batch_space(world.action_space, self.num_envs)
         self.observation_space = batch_space(world.observation_space, self.num_envs)
-        self._world = world
-        self._batch = Batch(self.num_envs, world.problem.arms, len(world.simulator.side_rewards))
+        self._graph = world.problem.graph
+        sizes = len(world.simulator.side_rewards), world.simulator.source.observations.shape[1]
+        self._batch = Batch(self.num_envs, world.problem.arms, *sizes)
         self._started: set[int] = set()
+        own = {"num_envs", "envs", "render_mode", "single_action_space", "single_observation_space"}
+        self._sealed = world._sealed | own
 
     def reset(
         self,
@@ -131,18 +135,17 @@ class VectorWorld(VectorEnv[Observation, Any, Any]):
     def _restart(self, seeds: dict[int, int | None]) -> None:
         for row, seed in seeds.items():
             world = self.envs[row]
-            world.reset(seed=seed)
-            self._batch.rounds_left[row], world.rounds_left = world.rounds_left, 0
-            self._batch.contexts[row] = world.simulator.context
+            self._batch.observations[row], _ = world.reset(seed=seed)
+            self._batch.rounds_left[row] = world.hand_over()
             self._started.add(row)
         if len(self._started) == self.num_envs:
             self._step = native(Lanes(self._batch, [each.simulator for each in self.envs]).step)
 
     def _observations(self) -> Observation:
-        return self._world.instance.observations.take(self._batch.contexts, axis=0)
+        return self._batch.observations.astype(np.float32)
 
     def _infos(self, fresh: Mask, reported: Mask | None = None) -> dict[str, Any]:
-        if (graph := self._world.problem.graph) is None:
+        if (graph := self._graph) is None:
             return {}
         reported = np.ones(self.num_envs, bool) if reported is None else reported
         seen = graph[np.where(fresh, 0, self._batch.actions)] & (reported & ~fresh)[:, np.newaxis]

@@ -49,9 +49,10 @@ def test_the_lai_robbins_line_is_drawn_only_where_it_applies():
         name: gym.make("BBW-MAB-v0", **keywords, **k)
         for name, k in ({"plain": {}} | others).items()
     }
-    figure = bbw_gym.compare(worlds, "uniform", 2, 1, False).plot(
-        log_x=True, log_y=True, lai_robbins=True
-    )
+    results = bbw_gym.compare(worlds, "uniform", 2, 1, False)
+    assert [len(axes.lines) for axes in results.plot("reward", lai_robbins=True).axes] == [1, 1, 1]
+    figure = results.plot("dynamic_regret", log_x=True, log_y=True, lai_robbins=True)
+    assert figure.axes[0].get_ylabel() == "dynamic regret"
     assert [len(axes.lines) for axes in figure.axes] == [2, 1, 1]
     assert figure.axes[0].lines[1].get_ydata()[-1] == pytest.approx(np.log(500) / np.log(4))
 

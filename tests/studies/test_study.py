@@ -310,7 +310,7 @@ def test_a_file_that_an_agent_is_given_is_found_and_tracked(tmp_path):
 def test_other_files_are_refused_and_left_alone(tmp_path):
     run(from_text(STUDY), tmp_path)
     file = tmp_path / "results.sqlite"
-    for pragma, message in [("user_version = 2", "newer"), ("application_id = 5", "not one of")]:
+    for pragma, message in [("user_version = 99", "newer"), ("application_id = 5", "not one of")]:
         with closing(sqlite3.connect(file)) as connection:
             connection.execute(f"PRAGMA {pragma}")
         with pytest.raises(ValueError, match=message):

@@ -1,0 +1,27 @@
+"""Tables as text, for people and for spreadsheets."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"  # how a cell starts that a spreadsheet would compute
+
+
+def with_margin(summary: pd.DataFrame) -> "pd.Series[str]":
+    """Each row's mean and interval as text, such as ``1,234 ± 56``."""
+
+    def text(mean: float, margin: float) -> str:
+        digits = 0 if abs(mean) >= 100 else 1 if abs(mean) >= 1 else 3
+        return f"{mean:,.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:,.{digits}f}")
+
+    return pd.Series(map(text, summary["mean"], summary["high"] - summary["mean"]), summary.index)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A CSV file for spreadsheets. A label that looks like a formula gets a leading apostrophe."""
+    labels = [
+        name for name in ("world", "agent", "versus", "series", "keyword", "arm") if name in table
+    ]
+    safe = {name: table[name].astype(str).str.replace(FORMULA, "'", regex=True) for name in labels}
+    table.assign(**safe).to_csv(path, index=False, encoding="utf-8-sig")

@@ -1,0 +1,106 @@
+"""An episode's measures. Everything else reads :data:`MEASURES`, so only this file names them.
+
+To add one, give it a last field in :class:`Curve`, a sum of the same name in :class:`Sums`, and a
+line in :class:`Measured` if a world should show it.
+"""
+
+from typing import Annotated, Any, NamedTuple, cast, get_type_hints
+
+import numpy as np
+
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import largest
+from bbw_gym.support.arrays import Indices, Vector
+
+
+class Measure(NamedTuple):
+    label: str  # on axes and in reports
+    about: str
+    more_is_worse: bool = True
+    of_means: bool = True  # it is summed on [0, 1], and then scaled to units of reward
+    lai_robbins: bool = True  # whether that bound applies, in the worlds that have one
+
+
+class Curve(NamedTuple):
+    """One episode's running totals, in units of reward, after a few hundred of its rounds."""
+
+    round: Indices
+    regret: Annotated[
+        Vector,
+        Measure(
+            "regret", "Against the best fixed arm or policy; if corrupted, on the clean means."
+        ),
+    ]
+    observed_regret: Annotated[
+        Vector,
+        Measure("observed regret", "Against the best fixed arm or policy, on the means in force."),
+    ]
+    reward: Annotated[
+        Vector,
+        Measure(
+            "reward", "The rewards paid.", more_is_worse=False, of_means=False, lai_robbins=False
+        ),
+    ]
+    dynamic_regret: Annotated[
+        Vector,
+        Measure(
+            "dynamic regret", "Against each round's best arm; if corrupted, on the clean means."
+        ),
+    ]
+
+
+MEASURES: dict[str, Measure] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Curve, include_extras=True).items()
+    if name != "round"
+}
+
+
+class Sums(Part):
+    """A field for each measure: one sum, or a sum for each policy, of which the largest counts."""
+
+    def __init__(self, policies: int, regime: str) -> None:
+        self.corrupted = regime == "corrupted"
+        self.adversarial = regime == "adversarial"
+        self.observed_regret = np.zeros(policies)
+        self.regret = np.zeros(policies) if self.corrupted else self.observed_regret
+        self.reward = 0.0
+        self.dynamic_regret = 0.0
+
+    def add(
+        self, clean: Vector, top: float, means: Vector, advice: Indices, arm: int, reward: float
+    ) -> None:
+        """One round. ``top`` is the greatest clean mean, and ``means`` are those in force."""
+        self.add_gaps(self.observed_regret, means, advice, arm)
+        if self.corrupted:
+            self.add_gaps(self.regret, clean, advice, arm)
+        self.reward += reward
+        self.dynamic_regret += largest(means) - means[arm] if self.adversarial else top - clean[arm]
+
+    def add_gaps(self, sums: Vector, means: Vector, advice: Indices, arm: int) -> None:
+        played = means[arm]
+        for policy in range(len(advice)):
+            sums[policy] += means[np.uint64(advice[policy])] - played  # unsigned is faster
+
+    def write(self, totals: Vector) -> None:
+        """Copy out the measures, in the order of the curve's fields."""
+        totals[0] = largest(self.regret)
+        totals[1] = largest(self.observed_regret)
+        totals[2] = self.reward
+        totals[3] = self.dynamic_regret
+
+
+class _Total:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.__doc__ = name, MEASURES[name].about
+
+    def __get__(self, world: Any, owner: type | None = None) -> float:
+        return cast(float, self if world is None else world.ledger.total(self.name))
+
+
+class Measured:
+    """The measures that a world shows as attributes, each up to the latest round."""
+
+    regret = _Total()
+    observed_regret = _Total()
+    dynamic_regret = _Total()
