@@ -27,10 +27,11 @@ class FusedLoop(Part):
         self.context = np.zeros(len(player.decision.context))
 
     def run(self, rounds: int) -> None:
-        world = self.world
+        world, source = self.world, self.world.source
         for _ in range(rounds):
-            world.observe(self.context)
-            arm = self.act(self.context, world.source.advice[world.context])
+            for feature in range(len(self.context)):
+                self.context[feature] = source.observations[world.context, feature]
+            arm = self.act(self.context, source.advice[world.context])
             self.update(self.play(arm), world.side_rewards)
             world.finished += 1
 

@@ -33,7 +33,9 @@ class WorldFacts:
     def of(cls, world: World, **sweep: Any) -> "WorldFacts":
         low, high = world.problem.reward_range
         setting = world.problem.kind, world.plan.regime, world.noise
-        applies = setting == ("mab", "stochastic", "bernoulli") and world.instance.source is Table
+        applies = setting == ("mab", "stochastic", "bernoulli") and isinstance(
+            world.simulator.source, Table
+        )
         bound = (high - low) * lai_robbins(world.instance.means[0]) if applies else None
         return cls(bound, world.arm_names, **sweep)
 

@@ -22,7 +22,7 @@ from bbw_gym.worlds.registration import WORLDS
 from bbw_gym.worlds.replay import replayed_table
 from bbw_gym.worlds.sealing import Sealed, read_only
 from bbw_gym.worlds.simulator import Simulator
-from bbw_gym.worlds.sources import Table
+from bbw_gym.worlds.sources import UNUSED_RNG, Table
 
 DEFAULT_HORIZON = 10_000
 SEALED = frozenset(
@@ -163,7 +163,8 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         low, high = self.problem.reward_range
         source = self.instance.source(self._source_rows, seed)
         setting = source.setting(self._setting)
-        schedule = self.plan.start(setting, stream("schedule", seed))
+        rng = UNUSED_RNG if self.plan.schedule is None else stream("schedule", seed)
+        schedule = self.plan.start(setting, rng)
         ledger = Ledger(self.problem.policy_count, self.horizon, high - low, self.plan.regime)
         simulator = Simulator(source, self.problem, schedule, ledger, self.noise, seed)
         return _Episode(simulator, schedule, setting)

@@ -10,7 +10,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
-from bbw_gym.worlds.sources import Rows, Source, Table
+from bbw_gym.worlds.sources import Rows, Source, table
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Instance:
     observations: Observation = field(default_factory=lambda: np.ones((1, 1), np.float32))
     context_thresholds: Vector | None = None  # cumulative probabilities; None means uniform
     arm_names: tuple[str, ...] = ()
-    source: Callable[[Rows, int], Source] = Table  # makes an episode's rounds, from its seed
+    source: Callable[[Rows, int], Source] = table  # makes an episode's rounds, from its seed
 
     def rows(self, problem: Problem) -> Rows:
         features = np.zeros((problem.arms, 0)) if problem.features is None else problem.features

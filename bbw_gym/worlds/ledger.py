@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from bbw_gym.compiled import Part
 from bbw_gym.support.arrays import Indices
 from bbw_gym.worlds.measures import MEASURES, Curve, Sums
 
@@ -23,12 +22,12 @@ def checkpoints(horizon: int) -> Indices:
     return np.unique(rounds.round().clip(1, horizon).astype(np.int64))
 
 
-class Ledger(Part):
-    """An episode's accounts. Its size does not depend on the horizon."""
+class Ledger(Sums):
+    """The sums, and what they were at each checkpoint. Its size does not depend on the horizon."""
 
     def __init__(self, policies: int, horizon: int, span: float, regime: str) -> None:
+        super().__init__(policies, regime)
         self.span = span
-        self.sums = Sums(policies, regime)
         self.round = 0
         self.checkpoints = checkpoints(horizon)
         self.totals = np.zeros((len(self.checkpoints), len(MEASURES)))
@@ -38,14 +37,14 @@ class Ledger(Part):
         """Count a round that has been added to the sums."""
         self.round += 1
         if self.round == self.checkpoints[self.recorded]:
-            self.sums.write(self.totals[self.recorded])
+            self.write(self.totals[self.recorded])
             self.recorded += 1
 
     def unit(self, measure: str) -> float:
         return self.span if MEASURES[measure].of_means else 1.0
 
     def total(self, measure: str) -> float:
-        return self.unit(measure) * float(np.asarray(getattr(self.sums, measure)).max())
+        return self.unit(measure) * float(np.asarray(getattr(self, measure)).max())
 
     def curve(self) -> Curve:
         """The checkpoints passed so far, ending with the latest round."""

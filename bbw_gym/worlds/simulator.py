@@ -51,21 +51,17 @@ class Simulator(Part):
             for other in self.revealed[self.starts[arm] : self.starts[arm + 1]]:
                 self.side_rewards[other] = reward if other == arm else self.reward(other)
         clean, top, advice = source.means[context], source.top[context], source.advice[context]
-        self.ledger.sums.add(clean, top, self.means, advice, arm, reward)
+        self.ledger.add(clean, top, self.means, advice, arm, reward)
         self.ledger.close_round()
         self.pulls[arm] += 1
         self.last_context = context
         self.context = source.advance()
         return reward
 
-    def observe(self, observation: Vector) -> None:
-        """Copy out as much of the coming round's observation as there is room for."""
-        for feature in range(len(observation)):
-            observation[feature] = self.source.observations[self.context, feature]
-
     def report(self, observation: Vector, side_rewards: Vector) -> None:
         """Copy out the coming round's observation and the last round's side rewards."""
-        self.observe(observation)
+        for feature in range(len(observation)):
+            observation[feature] = self.source.observations[self.context, feature]
         assign(side_rewards, self.side_rewards)
 
     def reward(self, arm: int) -> float:

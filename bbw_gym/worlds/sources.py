@@ -10,7 +10,8 @@ from bbw_gym.schedules.base import TIE, FreshSetting, Setting
 from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
 from bbw_gym.support.randomness import stream
 
-_UNUSED = np.random.default_rng(0)  # a generator is slow to make, and one context draws nothing
+# For a part that will draw nothing. A generator is slow to make, and every reset would need one.
+UNUSED_RNG = np.random.default_rng(0)
 
 
 class Rows(NamedTuple):
@@ -51,16 +52,26 @@ class Table(Source):
 
     def __init__(self, rows: Rows, seed: int) -> None:
         super().__init__(rows, seed)
-        self.thresholds = rows.thresholds
-        self.rng = stream("contexts", seed) if len(rows.means) > 1 else _UNUSED
+        self.rng = stream("contexts", seed) if len(rows.means) > 1 else UNUSED_RNG
 
     def advance(self) -> int:
-        if len(self.means) == 1:
-            return 0
-        uniform = self.rng.random()
-        if len(self.thresholds) == 0:
-            return int(uniform * len(self.means))
-        return int(np.searchsorted(self.thresholds, uniform, side="right"))
+        return 0 if len(self.means) == 1 else int(self.rng.random() * len(self.means))
+
+
+class WeightedTable(Table):
+    """A table whose rows are not equally likely. It is apart because it is slower to compile."""
+
+    def __init__(self, rows: Rows, seed: int) -> None:
+        super().__init__(rows, seed)
+        self.thresholds = rows.thresholds
+
+    def advance(self) -> int:
+        return int(np.searchsorted(self.thresholds, self.rng.random(), side="right"))
+
+
+def table(rows: Rows, seed: int) -> Table:
+    weighted = len(rows.thresholds) > 1
+    return WeightedTable(rows, seed) if weighted else Table(rows, seed)
 
 
 class Fresh(Source):
@@ -76,7 +87,7 @@ class Fresh(Source):
                 "with a fresh source, an instance's means and observations need two rows each: "
                 "the least and the greatest values that can be drawn"
             )
-        super().__init__(Rows._make(table.copy() for table in rows), seed)
+        super().__init__(Rows._make(each.copy() for each in rows), seed)
         self.rng = stream("contexts", seed)
         self.low, self.high = float(rows.means.min()), float(rows.means.max())
         self.mirror = np.zeros(rows.means.shape)
