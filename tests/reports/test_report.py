@@ -50,7 +50,8 @@ def test_the_lai_robbins_line_is_drawn_only_where_it_applies():
         for name, k in ({"plain": {}} | others).items()
     }
     results = bbw_gym.compare(worlds, "uniform", 2, 1, False)
-    assert [len(axes.lines) for axes in results.plot("reward", lai_robbins=True).axes] == [1, 1, 1]
+    legend = results.plot("reward", lai_robbins=True).legends[0]
+    assert [text.get_text() for text in legend.get_texts()] == ["uniform"]
     figure = results.plot("dynamic_regret", log_x=True, log_y=True, lai_robbins=True)
     assert figure.axes[0].get_ylabel() == "dynamic regret"
     assert [len(axes.lines) for axes in figure.axes] == [2, 1, 1]
