@@ -75,7 +75,7 @@ def _can_fuse(env: gym.Env[Any, Any], agent: Any) -> bool:
         env = cast(gym.Wrapper[Any, Any, Any, Any], env).env
     if not isinstance(env, World) or type(agent) is not AlgorithmAgent:
         return False
-    if not env.step_is_fusable():
+    if not env.step_is_fusable() or {"act", "update"} & vars(agent).keys():
         return False
     known, true = agent.problem, env.problem
     return (

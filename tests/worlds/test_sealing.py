@@ -72,3 +72,12 @@ def test_a_patched_step_is_never_fused_away(where, monkeypatch):
     monkeypatch.setattr(owner, "step", step)
     run_episode(env, bbw_gym.make_agent("uniform", env, 0), 0)
     assert len(calls) == 20
+
+
+def test_an_agents_patched_act_is_never_fused_away():
+    env = gym.make("BBW-MAB-v0", means=[0, 1], horizon=20)
+    agent, calls = bbw_gym.make_agent("uniform", env, 0), []
+    original = agent.act
+    agent.act = lambda observation: calls.append(observation) or original(observation)
+    run_episode(env, agent, 0)
+    assert len(calls) == 20
