@@ -1,6 +1,7 @@
 """The agents by name. Listing one here also enrols it in the shared tests."""
 
 from collections.abc import Callable
+from typing import Any
 
 from bbw_agents.baselines.adversarial.exponential import exponential_weights
 from bbw_agents.baselines.best_of_both.adaptive_exp3_g import AdaptiveExp3G
@@ -9,6 +10,7 @@ from bbw_agents.baselines.best_of_both.exp3_plus_plus import exp3_g_plus_plus, e
 from bbw_agents.baselines.best_of_both.sao import SAO
 from bbw_agents.baselines.best_of_both.spm import SPM
 from bbw_agents.baselines.best_of_both.tsallis_inf import TsallisINF
+from bbw_agents.baselines.changing.restarting import READS, restarting
 from bbw_agents.baselines.linear.lints import LinTS
 from bbw_agents.baselines.linear.linucb import LinUCB
 from bbw_agents.baselines.linear.squarecb import SquareCB
@@ -20,7 +22,6 @@ from bbw_agents.baselines.uniform import Uniform
 from bbw_agents.blackbox.recipes import bobw, bobw_paper
 from bbw_agents.migrations import from_format_1
 from bbw_gym.agent import AgentSpec, Need
-from bbw_gym.agent.algorithm import Algorithm
 
 SELF_LOOPS = Need("every arm to reveal its own reward", lambda problem: not problem.hides_rewards)
 GRAPH = Need("a feedback graph", lambda problem: problem.graph is not None)
@@ -40,6 +41,8 @@ UNDIRECTED = Need(
 # For each family of agents: what it needs of a problem, and which structure it reads.
 Family = tuple[tuple[Need, ...], tuple[str, ...]]
 ANYWHERE: Family = (), ("graph", "features", "policies")
+EVERYTHING: Family = (), ("graph", "features", "policies", "observation_space")
+RESTARTING: Family = (SELF_LOOPS,), READS
 BLIND: Family = (), ()
 MULTI_ARMED: Family = (SELF_LOOPS,), ()
 ON_GRAPHS: Family = (GRAPH,), ("graph",)
@@ -50,15 +53,35 @@ MODELLING: Family = (ANY_FEATURES,), ("features", "observation_space")
 
 
 def _spec(
-    name: str, summary: str, build: Callable[..., Algorithm], family: Family, *more: Need
+    name: str,
+    summary: str,
+    build: Callable[..., Any],
+    family: Family,
+    *more: Need,
+    adaptive: bool = False,
 ) -> AgentSpec:
     needs, reads = family
-    return AgentSpec(name, summary, build, needs + more, reads, migrations={1: from_format_1})
+    return AgentSpec(
+        name, summary, build, needs + more, reads, adaptive=adaptive, migrations={1: from_format_1}
+    )
 
 
 AGENTS = [
-    _spec("bobw", "the blackbox, tuned for practice: pick this one", bobw, ANYWHERE),
+    _spec(
+        "bobw",
+        "the blackbox, with specialists inside: pick this one",
+        bobw,
+        EVERYTHING,
+        adaptive=True,
+    ),
     _spec("bobw-paper", "the blackbox with its proofs' constants", bobw_paper, ANYWHERE),
+    _spec(
+        "restarting",
+        "trusts its averages until the world changes",
+        restarting,
+        RESTARTING,
+        adaptive=True,
+    ),
     _spec("spm", "stability-penalty matching", SPM, ANYWHERE, SELF_LOOPS, UNDIRECTED),
     _spec("uniform", "plays at random", Uniform, BLIND),
     _spec("epsilon-greedy", "the best average, or any arm", EpsilonGreedy, MULTI_ARMED),

@@ -28,3 +28,11 @@ def from_format_1(saved: SavedAgent) -> None:
         latest = np.array(saved.state["player.decision"][old], kind)
         saved.state[path][name] = latest if latest.ndim else latest.item()
         saved.notes[f"{path}.{name}"] = np.array(saved.notes[f"player.decision.{old}"], kind)
+    if saved.name == "bobw":  # which had no specialists, and kept its level in every guess
+        saved.parameters["specialists"] = []
+        level = saved.state["player.algorithm.inner"]["guess"][0].item()
+        saved.state["player.algorithm.inner.scale"] = {"level": level}
+        advice = np.zeros((len(saved.tickets), 0, saved.problem["arms"]))
+        saved.notes["player.algorithm.inner.panel.advice"] = advice
+        panel = {"longest_delay": 0, "advice": np.zeros(advice.shape[1:])}
+        saved.state["player.algorithm.inner.panel"] = panel

@@ -1,7 +1,8 @@
 """The inside of a built-in agent: an algorithm, and the two records that it reads and writes.
 
-Algorithms think in losses on [0, 1], as the papers do, and choose among *policies*. Where a problem
-has none, each arm is a policy.
+Algorithms think in losses on [0, 1], as the papers do; an *adaptive* one, which measures the scale
+itself, gets the rewards negated instead. They choose among *policies*. Where a problem has none,
+each arm is a policy.
 """
 
 from typing import Protocol
@@ -23,7 +24,7 @@ class Decision(Part):
 
     STATE = ()
     NOTES = ("context", "advice", "arm", "policy", "probabilities", "distribution", "q")
-    INDICES = {"advice": "probabilities", "arm": "probabilities", "policy": "advice"}
+    INDICES = {"advice": "probabilities", "arm": "probabilities"}
 
     def __init__(self, problem: Problem) -> None:
         self.has_policies = problem.policies is not None
@@ -75,6 +76,8 @@ class Feedback(Part):
         self.seen = np.zeros(arms, np.int64)  # the first `count` entries are the revealed arms
         self.count = 0
         self.losses = np.zeros(arms)  # by arm; meaningful only where revealed
+        self.delay = 0  # how many decisions were made while this one was open
+        self.overtaken = 0  # how many earlier ones are still open
 
     def reveal(self, arm: int, loss: float) -> None:
         self.seen[self.count] = arm
@@ -105,12 +108,18 @@ class Player(Part):
 
     STATE = ("rng",)
 
-    def __init__(self, algorithm: Algorithm, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        rng: np.random.Generator,
+        adaptive: bool = False,
+    ) -> None:
         self.algorithm = algorithm
         self.rng = rng
         self.decision = Decision(problem)
         self.feedback = Feedback(problem.arms)
-        self.low, self.high = problem.reward_range
+        self.low, self.high = (-1.0, 0.0) if adaptive else problem.reward_range
         self.revealed, self.starts = neighbour_lists(problem.graph)
 
     def act(self, context: Vector, advice: Indices) -> int:

@@ -13,13 +13,14 @@ from bbw_gym.agent.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.algorithm import Algorithm, Player
 from bbw_gym.agent.live import OpenDecision, Ticket, estimated_probability
 from bbw_gym.agent.saved_problem import described
-from bbw_gym.agent.state import Notebook, restore, state_of
+from bbw_gym.agent.state import Notebook, Record, restore, state_of
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector
 from bbw_gym.support.randomness import stream
 
+MAX_REWARD = 1e100  # so that sums of squares stay finite
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in all their records together
 
@@ -32,18 +33,33 @@ class AlgorithmAgent:
     """An agent that runs an algorithm: compiled if all its parts allow it, else interpreted.
 
     It reads whatever ``problem`` describes, and ignores any other structure that the world has.
+
+    An ``adaptive`` algorithm measures the rewards' scale itself and watches them for change. Its
+    losses are the rewards negated. And it learns from late rewards just before its next decision,
+    in the order of their own decisions, so the order in which a batch is settled does not matter.
     """
 
-    def __init__(self, algorithm: Algorithm, problem: Problem, seed: int | None = None) -> None:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        seed: int | None = None,
+        *,
+        adaptive: bool = False,
+    ) -> None:
         self.algorithm = algorithm
+        self.adaptive = adaptive
         self.problem = problem
-        self.player = Player(algorithm, problem, stream("agent", seed))
+        self.player = Player(algorithm, problem, stream("agent", seed), adaptive)
+        low, high = problem.reward_range
+        self._bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
         self.recipe: tuple[str, dict[str, Any]] | None = None  # its name and parameters
         self.first_action = 0  # for an action space that does not start at 0
         self.reward_wrappers: list[Callable[[Any], Any]] = []  # which side rewards have missed
         self._context_size = problem.context_size
         self.open_arm: int | None = None  # of an act() that awaits its update()
         self.waiting: dict[int, OpenDecision] = {}
+        self._settled: dict[int, tuple[Record, float, Vector]] = {}  # and not yet learned from
         self.next_id = 0
         record = 2 * (problem.arms + problem.policy_count) + self._context_size
         self.max_open = max(1, min(MAX_OPEN, MAX_OPEN_NUMBERS // record))
@@ -68,8 +84,13 @@ class AlgorithmAgent:
 
     def act(self, observation: Any = None) -> int:
         """The arm to play. Acting again before ``update`` abandons the earlier action."""
+        return self._choose(observation)
+
+    def _choose(self, observation: Any) -> int:
         context = self._context(observation) if self._context_size else _NOTHING
         advice = _NO_ADVICE if self.problem.policies is None else self.problem.advice(observation)
+        if self._settled:
+            self._catch_up()
         self.open_arm = arm = int(self._act(context, advice))
         return self.first_action + arm
 
@@ -97,7 +118,7 @@ class AlgorithmAgent:
             )
         decision, open_arm = self.player.decision, self.open_arm
         with self._undisturbed():
-            action, self.open_arm = self.act(observation), open_arm
+            action, self.open_arm = self._choose(observation), open_arm
             record, chance = self._notebook.take(), decision.probabilities[decision.arm]
             if not chance:
                 chance = estimated_probability(self.player)
@@ -113,10 +134,10 @@ class AlgorithmAgent:
         """Learn from an open decision, weighted by the probabilities that it was drawn with."""
         ticket, record = self._find(id)
         outcome = self._outcome(ticket.action - self.first_action, reward, info)
-        with self._undisturbed():
-            self._notebook.put_back(record)
-            self._update(*outcome)
+        self._settled[ticket.id] = record, *outcome
         del self.waiting[id]
+        if not self.adaptive:
+            self._catch_up()
         return ticket
 
     def cancel(self, id: int) -> Ticket:
@@ -134,6 +155,7 @@ class AlgorithmAgent:
             raise ValueError(
                 "only an agent from make_agent can be saved, since a file holds no code; use pickle"
             )
+        self._catch_up()
         records = [each.record for each in self.waiting.values()]
         saved = SavedAgent(
             *self.recipe,
@@ -153,6 +175,18 @@ class AlgorithmAgent:
         restore(self.player, saved.state)
         for name in _COUNTERS:
             setattr(self, name, saved.counters[name])
+
+    def _catch_up(self) -> None:
+        """Learn from the decisions that were settled."""
+        feedback, oldest = self.player.feedback, next(iter(self.waiting), self.next_id)
+        with self._undisturbed():
+            for id in sorted(self._settled):
+                record, reward, side_rewards = self._settled.pop(id)
+                self._notebook.put_back(record)
+                feedback.delay = self.next_id - 1 - id
+                feedback.overtaken = max(0, min(id - oldest, len(self.waiting)))
+                self._update(reward, side_rewards)
+        feedback.delay = feedback.overtaken = 0
 
     @contextmanager
     def _undisturbed(self) -> Iterator[None]:
@@ -186,14 +220,14 @@ class AlgorithmAgent:
         self, arm: int, reward: Any, info: Mapping[str, Any] | None
     ) -> tuple[float, Vector]:
         """The checked reward and side rewards."""
-        low, high = self.problem.reward_range
+        low, high = self._bounds
         if type(reward) is not float:
             reward = _as_float(reward, low, high)
         if not low <= reward <= high:
             raise ValueError(
                 f"the reward {reward!r} is outside the reward range ({low:g}, {high:g}). Declare "
-                "the true range: make_agent(..., reward_range=(low, high)). Unbounded rewards "
-                "need clipping first, with gymnasium.wrappers.ClipReward"
+                "the true range: make_agent(..., reward_range=(low, high)). bobw and restarting "
+                "also take (-inf, inf)"
             )
         if self.problem.graph is None:
             return reward, _NOTHING
@@ -202,7 +236,7 @@ class AlgorithmAgent:
     def _side_rewards(
         self, seen: Mask, arm: int, reward: float, info: Mapping[str, Any] | None
     ) -> Vector:
-        low, high = self.problem.reward_range
+        low, high = self._bounds
         if info is None or "side_rewards" not in info:
             if seen.sum() > seen[arm]:
                 raise ValueError(
@@ -219,7 +253,7 @@ class AlgorithmAgent:
             values[seen] = [wrapper(value) for value in values[seen].tolist()]
         valid = ~seen | ((values >= low) & (values <= high))
         checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
-        if seen[arm] and abs(values[arm] - reward) > 1e-6 * max(-low, high):
+        if seen[arm] and abs(values[arm] - reward) > 1e-6 * abs(reward):
             raise ValueError(
                 f"the reward is {reward:g} but side_rewards has {values[arm]:g} for the same arm. "
                 "If a RewardWrapper changes rewards, pass the wrapped env to make_agent"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 
 from bbw_gym.agent.specs import agent_specs, agents_for
-from bbw_gym.problem import Problem
+from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
 
 if TYPE_CHECKING:
@@ -35,16 +35,21 @@ def make_agent(
     from bbw_gym.agent.algorithm_agent import AlgorithmAgent  # imports numba
 
     spec = agent_specs()[checks.one_of("agent", name, agent_specs())]
-    problem = problem_of(env)
-    for need in spec.needs:
-        if not need.met_by(problem):
-            raise ValueError(
-                f"{name} cannot serve this {problem.kind} problem: it needs {need.description}. "
-                f"These agents can: {', '.join(agents_for(problem))}"
-            )
-    problem = problem.keeping(spec.reads, reward_range)
-    algorithm = checks.call(spec.build, problem, what=f"parameter of {name}:", keywords=parameters)
-    agent = AlgorithmAgent(algorithm, problem, seed)
+    problem = problem_of(env, UNBOUNDED if spec.adaptive else (0.0, 1.0))
+    if reward_range is not None:
+        problem = problem.keeping(STRUCTURE, reward_range)
+    if unmet := spec.unmet(problem):
+        raise ValueError(
+            f"{name} cannot serve this {problem.kind} problem: it needs {unmet[0].description}. "
+            f"These agents can: {', '.join(agents_for(problem))}"
+        )
+    problem, what = problem.keeping(spec.reads), f"parameter of {name}:"
+    agent: AlgorithmAgent
+    if spec.adaptive:
+        agent = checks.call(spec.build, problem, seed, what=what, keywords=parameters)
+    else:
+        algorithm = checks.call(spec.build, problem, what=what, keywords=parameters)
+        agent = AlgorithmAgent(algorithm, problem, seed)
     agent.recipe = name, _plain_defaults(spec.build) | parameters
     if isinstance(env, gym.Env):
         agent.first_action = int(getattr(env.action_space, "start", 0))
@@ -52,8 +57,10 @@ def make_agent(
     return agent
 
 
-def problem_of(env: gym.Env[Any, Any] | Problem) -> Problem:
-    """What an agent may know of an env. Unless it says otherwise, it is taken to pay 0 to 1."""
+def problem_of(
+    env: gym.Env[Any, Any] | Problem, assumed: tuple[float, float] = (0.0, 1.0)
+) -> Problem:
+    """What an agent may know of an env. ``assumed`` is the reward range if it declares none."""
     if isinstance(env, Problem):
         return env
     if not isinstance(env, gym.Env):
@@ -66,7 +73,7 @@ def problem_of(env: gym.Env[Any, Any] | Problem) -> Problem:
     space = env.observation_space
     return Problem(
         int(env.action_space.n),
-        reward_range=(low, high) if math.isfinite(high - low) else (0.0, 1.0),
+        reward_range=(low, high) if math.isfinite(high - low) else assumed,
         horizon=env.spec.max_episode_steps if env.spec else None,
         observation_space=space if space.is_np_flattenable else None,
     )

@@ -4,13 +4,10 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from bbw_gym.agent.agent_file import SavedAgent
 from bbw_gym.problem import Problem
-
-if TYPE_CHECKING:
-    from bbw_gym.agent.algorithm import Algorithm
 
 
 class Agent(Protocol):
@@ -31,6 +28,9 @@ class Need:
     met_by: Callable[[Problem], bool]
 
 
+BOUNDED = Need("a finite reward_range", lambda problem: problem.bounded)
+
+
 @dataclass(frozen=True)
 class AgentSpec:
     """A named agent. A package offers a list of these under the entry point ``bbw_gym.agents``.
@@ -39,18 +39,25 @@ class AgentSpec:
         build: ``build(problem, **parameters)`` returns the algorithm (see ``algorithm.py``).
         needs: What a problem must have, or the agent refuses it.
         reads: The fields of a problem's structure that it uses. It is not shown the others.
+        adaptive: Whether it measures the rewards' scale itself, and so needs no reward range.
+            ``build`` then takes the seed after the problem, and returns the whole agent.
         migrations: For a format of saved agents, what changes this agent's contents to the next's.
     """
 
     name: str
     summary: str
-    build: Callable[..., "Algorithm"]
+    build: Callable[..., Any]
     needs: tuple[Need, ...] = ()
     reads: tuple[str, ...] = ()
+    adaptive: bool = False
     migrations: Mapping[int, Callable[[SavedAgent], None]] = field(default_factory=dict, hash=False)
 
     def serves(self, problem: Problem) -> bool:
-        return all(need.met_by(problem) for need in self.needs)
+        return not self.unmet(problem)
+
+    def unmet(self, problem: Problem) -> list[Need]:
+        needs = self.needs if self.adaptive else (*self.needs, BOUNDED)
+        return [need for need in needs if not need.met_by(problem)]
 
 
 @functools.cache

@@ -77,13 +77,7 @@ def _can_fuse(env: gym.Env[Any, Any], agent: Any) -> bool:
         return False
     if not env.step_is_fusable() or {"act", "update"} & vars(agent).keys():
         return False
-    known, true = agent.problem, env.problem
-    return (
-        (known.arms, known.reward_range) == (true.arms, true.reward_range)
-        and (known.graph is None or np.array_equal(known.graph, cast(Any, true.graph)))
-        and (known.policies is None or known.policies is true.policies)
-        and known.context_size in (0, true.context_size)
-    )
+    return env.problem.shows(agent.problem)
 
 
 class _FirstEpisode(gym.Wrapper[Any, Any, Any, Any]):

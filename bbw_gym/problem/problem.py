@@ -1,9 +1,10 @@
 """What a learner may know."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -14,6 +15,9 @@ from bbw_gym.support.arrays import Indices, Mask, Matrix
 
 if TYPE_CHECKING:
     from bbw_gym.problem.graphs import FeedbackGraph
+
+UNBOUNDED = -math.inf, math.inf
+STRUCTURE = ("graph", "features", "policies", "observation_space")
 
 
 class NoContext(spaces.Box):
@@ -29,7 +33,8 @@ class Problem:
 
     Args:
         arms: The number of arms.
-        reward_range: The lowest and highest possible reward.
+        reward_range: The lowest and highest possible reward. Either may be infinite, and
+            ``None`` says that neither is known.
         horizon: The number of rounds, if it is known.
         graph: For feedback graphs: ``graph[a][b]`` says that playing a reveals b's reward.
         features: For linear bandits: arms x dimension.
@@ -54,7 +59,7 @@ class Problem:
         self,
         arms: int,
         *,
-        reward_range: tuple[float, float] = (0.0, 1.0),
+        reward_range: tuple[float, float] | None = (0.0, 1.0),
         horizon: int | None = None,
         graph: Any = None,
         features: Any = None,
@@ -74,7 +79,9 @@ class Problem:
             raise TypeError(f"observation_space must be a Gymnasium space: {observation_space!r}")
         vars(self).update(
             arms=arms,
-            reward_range=checks.reward_range(reward_range),
+            reward_range=UNBOUNDED
+            if reward_range is None
+            else checks.reward_range(reward_range, finite=False),
             horizon=horizon,
             graph=None if graph is None else _frozen(_adjacency(graph, arms)),
             features=None if features is None else _frozen(_features(features, arms)),
@@ -105,6 +112,11 @@ class Problem:
     def policy_count(self) -> int:
         """The size of the class that regret compares with. Without policies, each arm is one."""
         return self.arms if self.policies is None else len(self.policies)
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the reward range is finite."""
+        return math.isfinite(self.reward_range[1] - self.reward_range[0])
 
     @property
     def hides_rewards(self) -> bool:
@@ -152,6 +164,21 @@ class Problem:
         kept = {name: present[name] for name in structure}
         reward_range = self.reward_range if reward_range is None else reward_range
         return Problem(self.arms, reward_range=reward_range, horizon=self.horizon, **kept)
+
+    def shows(self, other: "Problem") -> bool:
+        """Whether ``other`` is this problem, perhaps with less structure or a wider range."""
+        return (
+            other.arms == self.arms
+            and other.reward_range[0] <= self.reward_range[0]
+            and other.reward_range[1] >= self.reward_range[1]
+            and (other.graph is None or np.array_equal(other.graph, cast(Mask, self.graph)))
+            and (other.policies is None or other.policies is self.policies)
+            and other.context_size in (0, self.context_size)
+        )
+
+    def as_policies(self, models: Sequence[Any]) -> Policies:
+        """Fitted models or callables, as policies for this problem's observations."""
+        return FunctionPolicies(models)
 
     def advice(self, observation: Any) -> Indices:
         """The arm that each policy picks for this observation."""

@@ -132,11 +132,15 @@ def everywhere(what: str, values: Matrix, valid: Any, rule: str) -> None:
         raise ValueError(f"{what}[{', '.join(map(str, index))}] is {values[index]:g}, but {rule}")
 
 
-def reward_range(value: Any) -> tuple[float, float]:
-    bounds = array("reward_range", value, "low and high")
-    if len(bounds) != 2 or not 0 < float(bounds[1]) - float(bounds[0]) < math.inf:
-        raise ValueError(f"reward_range must be (low, high) with low < high, not {value!r}")
-    return float(bounds[0]), float(bounds[1])
+def reward_range(value: Any, finite: bool = True) -> tuple[float, float]:
+    try:
+        low, high = np.array(value, dtype=np.float64).reshape(2).tolist()
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not low < high or (finite and high - low == math.inf):
+        rule = "finite, with low < high" if finite else "with low < high"
+        raise ValueError(f"reward_range must be (low, high), {rule}, not {value!r}")
+    return low, high
 
 
 def scaled(what: str, rewards: Matrix, bounds: tuple[float, float]) -> Matrix:

@@ -18,14 +18,26 @@ class Epochs(Part):
         inner: The algorithm to restart.
         policies: The number of policies, or of arms.
         first_epoch: The least length of the first epoch; 2 c2 ln T in the paper.
+        first_candidate: The first candidate, if it is not to be drawn.
+        remembers: Whether what ``inner`` learns outlives an epoch. If so, it also gets the late
+            rewards of epochs that have ended.
     """
 
     STATE = ("epoch", "length", "least_length", "candidate", "challenger", "plays")
     NOTES = ("decided_in",)
     INDICES = {"candidate": "plays", "challenger": "plays"}
 
-    def __init__(self, inner: CandidateAware, policies: int, first_epoch: float) -> None:
+    def __init__(
+        self,
+        inner: CandidateAware,
+        policies: int,
+        first_epoch: float,
+        *,
+        first_candidate: int = NO_CANDIDATE,
+        remembers: bool = False,
+    ) -> None:
         self.inner = inner
+        self.first_candidate, self.remembers = first_candidate, remembers
         self.least_length = float(first_epoch)
         self.epoch = self.decided_in = 0
         self.length = 0
@@ -35,16 +47,22 @@ class Epochs(Part):
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         if self.candidate == NO_CANDIDATE:
-            self.begin(int(rng.random() * len(self.plays)))
+            drawn = self.first_candidate == NO_CANDIDATE
+            self.begin(int(rng.random() * len(self.plays)) if drawn else self.first_candidate)
         self.decided_in = self.epoch
         self.inner.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if self.decided_in != self.epoch:  # a late reward, from an epoch that has ended
-            return
-        self.inner.learn(decision, feedback)
+        current = self.decided_in == self.epoch
+        if current or self.remembers:
+            self.inner.learn(decision, feedback)
+        if current:
+            self.count(decision.policy)
+
+    def count(self, policy: int) -> None:
+        if not 0 <= policy < len(self.plays):
+            raise ValueError("the algorithm played a policy that does not exist")
         self.length += 1
-        policy = decision.policy
         self.plays[policy] += 1
         if policy != self.candidate and self.plays[policy] > self.plays[self.challenger]:
             self.challenger = policy

@@ -2,12 +2,12 @@
 
 A policy that trails the leader by D after t rounds is seen with a probability of about
 
-    tsallis t / (D + width)^2 + barrier / (D + width).
+    tsallis noise^2 t / (D + width)^2 + barrier span / (D + width).
 
 In a stochastic world D grows linearly, so this falls as 1/t and costs logarithmic regret, even
 where several policies tie for best. The second term keeps one importance-weighted sample from
 moving a deficit by more than a fraction of itself. ``width`` is of the order of the worst-case
-regret: a smaller deficit is no evidence at all.
+regret: a smaller deficit is no evidence at all. The noise and the span are those of the losses.
 """
 
 import math
@@ -15,6 +15,8 @@ from typing import Protocol
 
 import numpy as np
 
+from bbw_agents.blackbox.constants import Constants
+from bbw_agents.estimators.scales import Scale
 from bbw_agents.protocols import Estimator
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, routine
@@ -22,10 +24,10 @@ from bbw_gym.compiled.numerics import total
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
-# Fitted on generated instances; docs/blackbox.md has the method.
-BARRIER = 1.5
-TSALLIS = 0.04
+# On a weakly observable graph, at a caution of 1:
 WEAK_TSALLIS = 0.5  # times ln n
+WEAK_BARRIER = 1.5
+WEAK_WIDTH = 0.7
 
 
 class Floor(Protocol):
@@ -36,7 +38,7 @@ class Floor(Protocol):
     def fill(
         self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
     ) -> None:
-        """Write each policy's probability. ``margin`` is the candidate's lead over the rest."""
+        """Write each policy's and specialist's probability. ``margin`` is the candidate's lead."""
 
 
 @routine
@@ -55,49 +57,75 @@ class DeficitFloor(Part):
 
     STATE = ()
 
-    def __init__(self, estimator: Estimator, height: float = 1.0) -> None:
+    def __init__(self, estimator: Estimator, scale: Scale, constants: Constants) -> None:
         self.root = 2
-        self.estimator = estimator
-        self.tsallis, self.barrier = height * TSALLIS, height * BARRIER
+        self.estimator, self.scale = estimator, scale
+        self.tsallis, self.barrier = constants.floor_tsallis, constants.floor_barrier
+        self.breadth, self.specialist_share = constants.width, constants.share
 
     def width(self, round: int) -> float:
-        return 0.4 * math.sqrt(self.estimator.dimension * round)
+        return self.scale.noise * self.breadth * math.sqrt(self.estimator.dimension * round)
 
     def fill(
         self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
     ) -> None:
-        shares = self.estimator.shares(decision)
-        width, tsallis, barrier = self.width(round), self.tsallis * round, self.barrier
-        per_average = len(deficits) / (total(deficits) + 1e-300)
-        for i in range(len(chances)):  # for now, how close to the lead
+        shares, width = self.estimator.shares(decision), self.width(round)
+        tsallis, barrier = (
+            self.tsallis * round * self.scale.noise**2,
+            self.barrier * self.scale.span,
+        )
+        policies = len(shares)
+        per_average = policies / (total(deficits[:policies]) + 1e-100 * width)
+        for i in range(policies):  # for now, how close to the lead
             chances[i] = max(0.0, 1 - (deficits[i] + width) * per_average) ** 2
-        allowed = self.estimator.dimension / max(self.estimator.dimension, total(chances))
-        for i in range(len(chances)):
+        dimension = self.estimator.dimension
+        allowed = dimension / max(dimension, total(chances[:policies]))
+        for i in range(policies):
             share = shares[i] + max(0.0, 1 - shares[i]) * allowed * chances[i]
             chances[i] = share * need(deficits[i] + width, tsallis, barrier)
+        for i in range(policies, len(chances)):
+            chances[i] = self.specialist_share * need(deficits[i] + width, tsallis, barrier)
 
 
 class DominatingFloor(Part):
-    """On a weakly observable graph a dominating set explores for all, by the candidate's lead."""
+    """On a weakly observable graph a dominating set explores for all, by the candidate's lead.
+
+    A specialist may copy the best arm, and then neither leads the other. So where there are
+    specialists, the lead is that of the best arm over the next.
+    """
 
     STATE = ()
 
-    def __init__(self, problem: Problem, height: float = 1.0) -> None:
+    def __init__(self, problem: Problem, scale: Scale, caution: float) -> None:
         explorers = problem.feedback_graph.dominating_set
         self.root = 3
+        self.scale = scale
         self.explorers = np.bincount(explorers, minlength=problem.arms).astype(np.float64)
         self.size = len(explorers) * math.log(problem.arms)
-        self.tsallis, self.barrier = (
-            height * WEAK_TSALLIS * math.log(problem.arms),
-            height * BARRIER,
-        )
+        self.tsallis = caution * WEAK_TSALLIS * math.log(problem.arms)
+        self.barrier = caution * WEAK_BARRIER
 
     def width(self, round: int) -> float:
-        return 0.7 * math.pow(self.size * round * round, 1 / 3)
+        return self.scale.noise * WEAK_WIDTH * math.pow(self.size * round * round, 1 / 3)
 
     def fill(
         self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
     ) -> None:
-        chance = need(max(0.0, margin) + self.width(round), self.tsallis * round, self.barrier)
+        arms = len(self.explorers)
+        if len(deficits) > arms:
+            margin = lead_of_the_least(deficits[:arms])
+        tsallis, barrier = (
+            self.tsallis * round * self.scale.noise**2,
+            self.barrier * self.scale.span,
+        )
+        chance = need(max(0.0, margin) + self.width(round), tsallis, barrier)
         for i in range(len(chances)):
-            chances[i] = self.explorers[i] * chance
+            chances[i] = self.explorers[i] * chance if i < arms else 0.0
+
+
+@routine
+def lead_of_the_least(values: Vector) -> float:
+    least = second = math.inf
+    for value in values:
+        least, second = min(least, value), min(second, max(least, value))
+    return second - least

@@ -1,40 +1,106 @@
 """The blackbox agents, as compositions of parts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from bbw_agents.blackbox.corral import OPTIMISM, Corral
+from bbw_agents.baselines.changing.restarting import steady
+from bbw_agents.baselines.linear.models import can_model
+from bbw_agents.blackbox.constants import ADVISED, PLAIN, Constants
+from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
-from bbw_agents.blackbox.floors import DeficitFloor, DominatingFloor
+from bbw_agents.blackbox.floors import DeficitFloor, DominatingFloor, Floor
 from bbw_agents.blackbox.guards import GuardedLearner, built, require
+from bbw_agents.blackbox.panel import Panel
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.specialists import AdvisedAgent, Proxy, specialist_from
 from bbw_agents.estimators import estimator_for
+from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale, Scale
 from bbw_agents.learners.hedge import Hedge
-from bbw_agents.protocols import CandidateAware, Learner
+from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner
+from bbw_gym.agent.algorithm import Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-
-FIRST_EPOCH = 40
+from bbw_gym.support.randomness import stream
 
 
 def bobw(
-    problem: Problem, *, caution: float = 1.0, learner: Callable[[int], Any] | None = None
-) -> Epochs:
-    """The blackbox with the slack taken out: the default when you don't know the world.
+    problem: Problem,
+    seed: int | None,
+    *,
+    specialists: Sequence[Any] | None = None,
+    caution: float = 1.0,
+    learner: Callable[[int], Any] | None = None,
+) -> AlgorithmAgent:
+    """The blackbox with specialists inside it: the default when you don't know the world.
 
-    ``caution`` scales the exploration floor and the optimism. Above 1, unlucky runs in hostile
-    worlds are milder, and easy worlds cost more.
-    ``learner(n)`` builds your own full-information learner over n arms or policies.
+    Args:
+        specialists: Agents to follow for as long as they lead. Each is a name, a fitted model, an
+            agent, or a callable ``(problem, seed) -> agent``. By default they are the built-in
+            ones. With ``[]`` it plays only the fixed arms or policies, in the declared range.
+        caution: Scales the exploration floor and the optimism. Above 1, unlucky runs in hostile
+            worlds are milder, and easy worlds cost more.
+        learner: ``learner(n)`` builds your own full-information learner over the n arms or
+            policies and specialists.
     """
-    caution, estimator = checks.real("caution", caution, 0.5, 10), estimator_for(problem)
-    weak = problem.weakly_observable
-    floor = DominatingFloor(problem, caution) if weak else DeficitFloor(estimator, caution)
-    corral = Corral(learner_for(problem, learner), estimator, floor, optimism=caution * OPTIMISM)
-    return Epochs(corral, problem.policy_count, FIRST_EPOCH)
+    caution = checks.real("caution", caution, 0.5, 10)
+    if not isinstance(specialists, list | tuple | None):
+        raise TypeError(f"specialists must be a list, not {specialists!r}")
+    if specialists is not None and not specialists:
+        problem = problem.keeping(["graph", "features", "policies"])
+        if problem.bounded:
+            return AlgorithmAgent(
+                blackbox(problem, [], DeclaredScale(), PLAIN, caution, learner), problem, seed
+            )
+    given = built_in_specialists(problem) if specialists is None else specialists
+    seeds, players, outsiders = stream("specialists", seed), [], []
+    for each in given:
+        agent = specialist_from(each, problem, int(seeds.integers(2**31)))
+        if type(agent) is not AlgorithmAgent:
+            outsiders.append((agent, proxy := Proxy()))
+            agent = AlgorithmAgent(proxy, Problem(problem.arms), 0, adaptive=True)
+        players.append(agent.player)
+    constants = ADVISED if players else PLAIN
+    epochs = blackbox(problem, players, MeasuredScale(), constants, caution, learner)
+    if outsiders:
+        return AdvisedAgent(epochs, problem, seed, outsiders)
+    return AlgorithmAgent(epochs, problem, seed, adaptive=True)
+
+
+def built_in_specialists(problem: Problem) -> list[Any]:
+    """``restarting``, where it can learn. Contexts with no policies to fall back on get two."""
+    if problem.hides_rewards or (problem.policies is not None and not can_model(problem)):
+        return []
+    if problem.policies is None and problem.features is None and can_model(problem):
+        return ["restarting", steady]
+    return ["restarting"]
+
+
+def blackbox(
+    problem: Problem,
+    specialists: list[Player],
+    scale: Scale,
+    constants: Constants,
+    caution: float = 1.0,
+    learner: Callable[[int], Any] | None = None,
+) -> Epochs:
+    """``Epochs(Corral(Hedge))``. The first specialist is the first candidate."""
+    constants, estimator = constants.scaled(caution), estimator_for(problem)
+    size = problem.policy_count + len(specialists)
+    floor: Floor = (
+        DominatingFloor(problem, scale, caution)
+        if problem.weakly_observable
+        else DeficitFloor(estimator, scale, constants)
+    )
+    panel = Panel(problem, specialists, estimator.dimension, constants)
+    corral = Corral(
+        learner_for(size, learner, constants), estimator, floor, panel, scale, constants
+    )
+    first = problem.policy_count if specialists else NO_CANDIDATE
+    return Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
 
 
 def bobw_paper(problem: Problem, *, base: Callable[[Problem], Any] | None = None) -> Epochs:
@@ -58,7 +124,7 @@ def with_epochs(
     problem: Problem,
     seed: int | None = None,
     *,
-    first_epoch: float = FIRST_EPOCH,
+    first_epoch: float = PLAIN.first_epoch,
 ) -> AlgorithmAgent:
     """An agent that runs your own candidate-aware algorithm under the epoch rule."""
     require(algorithm, "restart", "choose", "learn")
@@ -66,6 +132,7 @@ def with_epochs(
     return AlgorithmAgent(epochs, problem, seed)
 
 
-def learner_for(problem: Problem, learner: Callable[[int], Any] | None) -> Learner:
-    size = problem.policy_count
-    return Hedge(size) if learner is None else GuardedLearner(built("learner", learner, size), size)
+def learner_for(size: int, learner: Callable[[int], Any] | None, constants: Constants) -> Learner:
+    if learner is None:
+        return Hedge(size, boldness=constants.boldness)
+    return GuardedLearner(built("learner", learner, size), size)

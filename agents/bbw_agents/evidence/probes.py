@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bbw_agents.blackbox.constants import PLAIN
 from bbw_agents.blackbox.paper_bases import exp2_base
 from bbw_agents.blackbox.recipes import learner_for
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
@@ -75,4 +76,4 @@ class SelfTuned(Part):
 
 def as_stable_base(problem: Problem, learner: Callable[[int], Any] | None = None) -> StableBase:
     """``bobw``'s learner with the estimates, the exploration and the promise of Algorithm 9."""
-    return exp2_base(problem, SelfTuned(learner_for(problem, learner)))
+    return exp2_base(problem, SelfTuned(learner_for(problem.policy_count, learner, PLAIN)))

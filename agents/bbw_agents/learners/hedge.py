@@ -22,7 +22,7 @@ class Hedge(Part):
     STATE = ("variance", "candidate", "candidate_loss")
     INDICES = {"candidate": "squares"}
 
-    def __init__(self, size: int, *, boldness: float = 1.15) -> None:
+    def __init__(self, size: int, *, boldness: float) -> None:
         self.leader = ExponentialWeights(size)
         self.size = boldness**2 * math.log(size)
         self.variance = 1.0

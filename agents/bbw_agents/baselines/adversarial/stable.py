@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.protocols import Estimator, Leader, StableBase
+from bbw_agents.protocols import Estimator, Leader
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, scale
@@ -123,8 +123,12 @@ class ImportanceWeighted(Part):
     def update(self, decision: Decision, feedback: Feedback) -> None:
         decision.spread(decision.distribution, self.chances)
         scale(self.chances, decision.q)
+        self.weigh(self.chances, decision, feedback)
+
+    def weigh(self, chances: Vector, decision: Decision, feedback: Feedback) -> None:
+        """Learn from feedback, given each arm's chance of being played with it delivered."""
         self.estimator.estimate(
-            self.chances, decision, feedback, self.guess_for(decision), self.estimates
+            chances, decision, feedback, self.guess_for(decision), self.estimates
         )
         self.leader.update(self.estimates)
         self.tuning.record(decision.q)
@@ -144,7 +148,7 @@ class Alone(Part):
 
     STATE = ()
 
-    def __init__(self, base: StableBase) -> None:
+    def __init__(self, base: ImportanceWeighted) -> None:
         self.base = base
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
@@ -152,4 +156,4 @@ class Alone(Part):
         decision.sample(decision.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.base.update(decision, feedback)
+        self.base.weigh(decision.probabilities, decision, feedback)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bbw_agents.baselines.linear.models import model_for
+from bbw_agents.baselines.linear.models import fit_played, model_for
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
@@ -33,4 +33,4 @@ class LinTS(Part):
         fill(decision.probabilities, 0.0)  # those were for this one draw
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.model.learn(decision, feedback)
+        fit_played(self.model, decision, feedback)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bbw_agents.baselines.linear.models import model_for
+from bbw_agents.baselines.linear.models import fit_played, model_for
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
@@ -31,4 +31,4 @@ class LinUCB(Part):
         decision.maximise(self.scores, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.model.learn(decision, feedback)
+        fit_played(self.model, decision, feedback)

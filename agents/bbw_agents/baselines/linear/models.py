@@ -1,6 +1,6 @@
 """Ridge regression of the reward, on the arms' features or on the context's.
 
-Rewards are centred on the middle of their range, which is where the prior then puts every mean.
+The prior puts every mean at 0, so callers centre their rewards.
 Widths are in units of the noise's standard deviation.
 """
 
@@ -18,6 +18,8 @@ from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Vector
 
+FREE = 1000.0  # a prior's standard deviation that is as good as none
+
 
 class RewardModel(Protocol):
     def predict(self, decision: Decision, optimism: float, scores: Vector) -> None:
@@ -28,12 +30,33 @@ class RewardModel(Protocol):
     ) -> None:
         """Write the rewards of a model drawn from the posterior, for noise of that spread."""
 
-    def learn(self, decision: Decision, feedback: Feedback) -> None: ...
+    def fit(self, decision: Decision, arm: int, reward: float) -> float:
+        """Take in an arm's reward, and return the error that it was predicted with.
+
+        The error is shrunk by the model's uncertainty, so that its variance is the noise's.
+        """
+
+    def restart(self) -> None: ...
 
 
-def model_for(problem: Problem, ridge: float) -> RewardModel:
-    ridge = checks.positive("ridge", ridge)
-    return ModelPerArm(problem, ridge) if problem.features is None else SharedModel(problem, ridge)
+def model_for(problem: Problem, ridge: float, free_intercept: bool = False) -> RewardModel:
+    """With ``free_intercept`` the prior says nothing of the rewards' common level."""
+    deviation = 1 / math.sqrt(checks.positive("ridge", ridge))
+    model = ModelPerArm if problem.features is None else SharedModel
+    return model(problem, deviation, FREE if free_intercept else deviation)
+
+
+def can_model(problem: Problem) -> bool:
+    """Whether there are features, and few enough for a linear model."""
+    size = problem.context_size
+    fits = size <= checks.MAX_DIMENSION and problem.arms * (size + 1) ** 2 <= checks.MAX_CELLS
+    return problem.features is not None or (size > 0 and fits)
+
+
+@routine
+def fit_played(model: RewardModel, decision: Decision, feedback: Feedback) -> None:
+    """Fit the played arm's reward, centred on the middle of its range."""
+    model.fit(decision, decision.arm, 0.5 - feedback.losses[decision.arm])
 
 
 @routine
@@ -45,9 +68,10 @@ def project(root: Matrix, x: Vector, projection: Vector) -> float:
 
 
 @routine
-def regress(theta: Vector, root: Matrix, x: Vector, y: float, work: Matrix) -> float:
-    """One step of recursive least squares; leaves A^-1 x in work[1], and returns 1 + x' A^-1 x.
+def regress(theta: Vector, root: Matrix, x: Vector, y: float, work: Matrix) -> tuple[float, float]:
+    """One step of recursive least squares; returns the error and 1 + x' A^-1 x.
 
+    It leaves A^-1 x in work[1].
     Updating a square root of A^-1 (Potter's form) keeps it positive however long the run is.
     """
     projection, gain = work[0], work[1]
@@ -55,11 +79,12 @@ def regress(theta: Vector, root: Matrix, x: Vector, y: float, work: Matrix) -> f
     fill(gain, 0.0)
     for j in range(len(x)):
         add(gain, projection[j], root[j])
-    add(theta, (y - dot(theta, x)) / variance, gain)
+    error = y - dot(theta, x)
+    add(theta, error / variance, gain)
     shrink = 1 / (variance + math.sqrt(variance))
     for j in range(len(x)):
         add(root[j], -shrink * projection[j], gain)
-    return variance
+    return error, variance
 
 
 class SharedModel(Part):
@@ -67,14 +92,26 @@ class SharedModel(Part):
 
     STATE = ("features", "theta", "root", "variances")  # theta holds only in that basis
 
-    def __init__(self, problem: Problem, ridge: float) -> None:
+    def __init__(self, problem: Problem, deviation: float, intercept: float) -> None:
         geometry = geometry_of(problem)
         rank = geometry.features.shape[1]
         self.features = geometry.features / math.sqrt(geometry.leverage)
         self.theta = np.zeros(rank)
-        self.root = np.eye(rank) / math.sqrt(ridge)
-        self.variances = np.square(self.features).sum(axis=1) / ridge  # x' A^-1 x, kept up to date
+        constant = geometry.design @ geometry.features  # the direction of theta that lifts all arms
+        self.prior = deviation * np.eye(rank) + (intercept - deviation) * np.outer(
+            constant, constant
+        )
+        self.root = np.zeros((rank, rank))
+        self.variances = np.zeros(problem.arms)  # x' A^-1 x, kept up to date
         self.work = np.zeros((2, rank))
+        self.restart()
+
+    def restart(self) -> None:
+        fill(self.theta, 0.0)
+        for j in range(len(self.root)):
+            assign(self.root[j], self.prior[j])
+        for arm in range(len(self.variances)):
+            self.variances[arm] = project(self.root, self.features[arm], self.work[0])
 
     def predict(self, decision: Decision, optimism: float, scores: Vector) -> None:
         for arm in range(len(scores)):
@@ -91,11 +128,11 @@ class SharedModel(Part):
         for arm in range(len(scores)):
             scores[arm] = dot(self.features[arm], theta)
 
-    def learn(self, decision: Decision, feedback: Feedback) -> None:
-        x, y = self.features[decision.arm], 0.5 - feedback.losses[decision.arm]
-        variance = regress(self.theta, self.root, x, y, self.work)
-        for arm in range(len(self.variances)):
-            self.variances[arm] -= dot(self.features[arm], self.work[1]) ** 2 / variance
+    def fit(self, decision: Decision, arm: int, reward: float) -> float:
+        error, variance = regress(self.theta, self.root, self.features[arm], reward, self.work)
+        for other in range(len(self.variances)):
+            self.variances[other] -= dot(self.features[other], self.work[1]) ** 2 / variance
+        return error / math.sqrt(variance)
 
 
 class ModelPerArm(Part):
@@ -106,7 +143,7 @@ class ModelPerArm(Part):
 
     STATE = ("origin", "unit", "thetas", "roots")
 
-    def __init__(self, problem: Problem, ridge: float) -> None:
+    def __init__(self, problem: Problem, deviation: float, intercept: float) -> None:
         size = 1 + checks.whole("a context's size", problem.context_size, 1, checks.MAX_DIMENSION)
         checks.cells("the models", problem.arms, size, size)
         box = spaces.flatten_space(problem.observation_space)
@@ -116,9 +153,17 @@ class ModelPerArm(Part):
         self.origin = np.where(bounded, low, 0.0)
         self.unit = np.where(bounded, high, 1.0) - self.origin
         self.thetas = np.zeros((problem.arms, size))
-        self.roots = np.tile(np.eye(size) / math.sqrt(ridge), (problem.arms, 1, 1))
+        self.prior = np.append(np.full(size - 1, deviation), intercept)  # standard deviations
+        self.roots = np.tile(np.diag(self.prior), (problem.arms, 1, 1))
         self.x = np.ones(size)
         self.work = np.zeros((2, size))
+
+    def restart(self) -> None:
+        for arm in range(len(self.thetas)):
+            fill(self.thetas[arm], 0.0)
+            for j in range(len(self.prior)):
+                fill(self.roots[arm, j], 0.0)
+                self.roots[arm, j, j] = self.prior[j]
 
     def read(self, decision: Decision) -> Vector:
         for j in range(len(decision.context)):
@@ -141,6 +186,7 @@ class ModelPerArm(Part):
         for arm in range(len(scores)):
             scores[arm] = self.score(arm, x, spread * rng.standard_normal())
 
-    def learn(self, decision: Decision, feedback: Feedback) -> None:
-        arm, y = decision.arm, 0.5 - feedback.losses[decision.arm]
-        regress(self.thetas[arm], self.roots[arm], self.read(decision), y, self.work)
+    def fit(self, decision: Decision, arm: int, reward: float) -> float:
+        x = self.read(decision)
+        error, variance = regress(self.thetas[arm], self.roots[arm], x, reward, self.work)
+        return error / math.sqrt(variance)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.linear.models import model_for
+from bbw_agents.baselines.linear.models import fit_played, model_for
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import add, largest, share_the_maximum
@@ -42,5 +42,5 @@ class SquareCB(Part):
         decision.sample(self.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.model.learn(decision, feedback)
+        fit_played(self.model, decision, feedback)
         self.round += 1

@@ -1,0 +1,1 @@
+"""Specialists for worlds that hold still between changes."""

@@ -1,0 +1,60 @@
+"""A test for the moment at which a forecast stops being right."""
+
+import math
+
+import numpy as np
+
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
+
+SHIFTS = (0.08, 0.25, 0.75)  # in standard deviations; each is sought in both directions
+
+
+class ChangeTest(Part):
+    """Page's cumulative sums, for the errors of the played arms together and for each arm alone.
+
+    With e a forecast's error in standard deviations, s a shift and z = s e held to [-3, 3],
+
+        S = max(0, S + z - z^2 / 6 - s^2 / 3).
+
+    For any noise of mean 0 and variance 1 the exponential of that step has a mean of at most 1
+    (Delyon 2009), so heavy tails raise no false alarms. For normal noise that has shifted by s, it
+    gains s^2 / 2 a round, as the log-likelihood ratio does.
+
+    It fires when an S passes ``threshold`` + ln t. Each reward that was overtaken could have been
+    the other way, and raises that bar by s.
+    """
+
+    STATE = ("sums", "rounds", "disorder")
+
+    def __init__(self, arms: int, threshold: float) -> None:
+        self.threshold = threshold
+        self.shifts = np.concatenate([SHIFTS, np.negative(SHIFTS)])
+        self.sums = np.zeros((arms + 1, len(self.shifts)))  # the last row is for all arms
+        self.rounds = 0
+        self.disorder = 0.0
+
+    def restart(self) -> None:
+        self.rounds = 0
+        for row in range(len(self.sums)):
+            fill(self.sums[row], 0.0)
+
+    def tick(self, overtaken: int) -> None:
+        """Start a round. Disorder is remembered for several times as long as it can last."""
+        self.rounds += 1
+        if overtaken > 0 or self.disorder > 0:
+            self.disorder = max(float(overtaken), self.disorder - 0.25)
+
+    def fires(self, arm: int, error: float, played: bool) -> bool:
+        alone = self.add(arm, error)
+        return (played and self.add(len(self.sums) - 1, error)) or alone
+
+    def add(self, row: int, error: float) -> bool:
+        highest = 0.0
+        for i in range(len(self.shifts)):
+            shift = self.shifts[i]
+            z = max(-3.0, min(3.0, shift * error))
+            evidence = max(0.0, self.sums[row, i] + z - (z * z + 2 * shift * shift) * (1 / 6))
+            self.sums[row, i] = evidence
+            highest = max(highest, evidence - abs(shift) * self.disorder)
+        return highest > self.threshold and highest > self.threshold + math.log(self.rounds)

@@ -1,0 +1,136 @@
+"""Learners for a world that holds still, which need no reward range and own up to their errors."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from bbw_agents.baselines.linear.models import RewardModel
+from bbw_agents.estimators.scales import DOUBT, MeasuredScale, noise_of
+from bbw_gym.agent.algorithm import Decision
+from bbw_gym.compiled import Part, vectorised
+from bbw_gym.compiled.numerics import decay, fill, scale, total
+from bbw_gym.support.arrays import Vector
+
+
+class Forecaster(Protocol):
+    def restart(self) -> None: ...
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None: ...
+
+    def learn(self, decision: Decision, arm: int, loss: float) -> float:
+        """Take in an arm's loss, and return the forecast's error in standard deviations."""
+
+
+class ArmForecaster(Part):
+    """Plays each arm about as often as Thompson sampling would, but in closed form.
+
+    An arm that was seen N times and trails the best average has the weight
+
+        exp(-x) / sqrt(1 + ``taper`` x),  with x = ``sharpness`` N kl(its mean, the best mean) / f.
+
+    kl is the Bernoulli divergence within the range of the losses seen, to third order. f is the
+    arm's variance as a share of a coin's with the same mean, so rare rewards and smooth ones are
+    each explored by their own noise. With no taper this is Maillard sampling.
+    """
+
+    STATE = ("counts", "means", "squares")
+
+    def __init__(self, arms: int, scale: MeasuredScale, sharpness: float, taper: float) -> None:
+        self.scale, self.sharpness, self.taper = scale, sharpness, taper
+        self.counts = np.zeros(arms)
+        self.means = np.zeros(arms)  # in spans they would change with the span, so in losses
+        self.squares = np.zeros(arms)  # of the losses' distances from their mean
+        self.weights = np.zeros(arms)
+
+    def restart(self) -> None:
+        fill(self.counts, 0.0)
+        fill(self.squares, 0.0)
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        weigh(
+            self.counts, self.means, self.squares, self.scale.low, self.scale.span,
+            self.sharpness, self.taper, self.weights,
+        )  # fmt: skip
+        scale(self.weights, 1 / total(self.weights))
+        decision.sample(self.weights, rng)
+
+    def learn(self, decision: Decision, arm: int, loss: float) -> float:
+        count, error = self.counts[arm], loss - self.means[arm]
+        deviation = noise_of(self.squares[arm], count, self.scale.span) / 2
+        self.counts[arm] += 1
+        if count == 0:
+            self.means[arm] = loss
+            return 0.0
+        self.means[arm] += error / (count + 1)
+        self.squares[arm] += error * (loss - self.means[arm])
+        return float(error * count / ((count + 0.5) * deviation))  # 1 / sqrt(1 + 1/N), nearly
+
+
+@vectorised
+def weigh(
+    counts: Vector,
+    means: Vector,
+    squares: Vector,
+    low: float,
+    span: float,
+    sharpness: float,
+    taper: float,
+    weights: Vector,
+) -> None:
+    per_span, best = 1 / span, 1.0
+    for arm in range(len(weights)):
+        mean = (means[arm] - low) * per_span if counts[arm] > 0 else 1.0
+        best = mean if mean < best else best
+    for arm in range(len(weights)):
+        mean = max(0.0, min(1.0, (means[arm] - low) * per_span))
+        between = (mean + 2 * best) / 3
+        coin = counts[arm] * mean * (1 - mean) + DOUBT / 4
+        own = squares[arm] * per_span * per_span + DOUBT / 4
+        variance = max(1e-30, between * (1 - between)) * own
+        x = sharpness * counts[arm] * (mean - best) ** 2 * coin / (2 * variance)
+        weights[arm] = decay(x) / math.sqrt(1 + taper * x)
+
+
+class LinearForecaster(Part):
+    """LinTS or LinUCB, with widths that follow the size of the model's own errors.
+
+    The model's intercept is free, so neither the unit of the rewards nor their origin matters.
+    """
+
+    STATE = ("count", "squares")
+
+    def __init__(
+        self, model: RewardModel, arms: int, scale: MeasuredScale, width: float, samples: bool
+    ) -> None:
+        self.model, self.scale, self.width, self.samples = model, scale, width, samples
+        self.count = 0
+        self.squares = 0.0  # of the errors
+        self.scores = np.zeros(arms)
+
+    def restart(self) -> None:
+        self.model.restart()
+        self.count, self.squares = 0, 0.0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        noise = self.noise()
+        if self.samples:
+            self.model.sample(decision, self.width * noise, rng, self.scores)
+        else:
+            self.model.predict(decision, self.width * noise, self.scores)
+        scale(self.scores, 1 / noise)  # ties are judged in this unit
+        decision.maximise(self.scores, rng)
+        if self.samples:
+            fill(decision.probabilities, 0.0)  # those were for this one draw
+
+    def learn(self, decision: Decision, arm: int, loss: float) -> float:
+        deviation = self.noise() / 2
+        error = self.model.fit(decision, arm, self.scale.origin - loss)
+        self.count += 1
+        self.squares += error * error
+        return error / deviation
+
+    def noise(self) -> float:
+        if not self.scale.varies():
+            return 1.0
+        return noise_of(self.squares, self.count, self.scale.span)

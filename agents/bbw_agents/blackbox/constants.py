@@ -1,0 +1,44 @@
+"""The constants of ``bobw``. docs/blackbox.md says what each does, and how they were fitted."""
+
+import math
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    """One set serves every world. The defaults are for a blackbox without specialists."""
+
+    first_epoch: float = 40  # its least length
+    rate: float = 16.0  # the scale of the corral's learning rate
+    barrier: float = 1.6  # the weight of the corral's log-barrier
+    boldness: float = 1.15  # the scale of the learner's learning rate
+    optimism: float = 0.1  # in round t, a policy is forgiven optimism / t of its deficit
+    floor_tsallis: float = 0.04  # the two terms of the floor,
+    floor_barrier: float = 1.5
+    width: float = 0.4  # and the deficit that is no evidence yet, over sqrt(dim t)
+    reach: float = math.inf  # one sample may make up this share of a policy's deficit,
+    slack: float = math.inf  # and this many widths more
+    share: float = 0.0  # a specialist's floor, as a multiple of an arm's
+    head_start: float = 0.0  # a specialist's, over sqrt(dim t)
+    patience: float = 0.0  # its further head start, for each round by which rewards are late
+
+    def scaled(self, caution: float) -> "Constants":
+        return self._replace(
+            optimism=caution * self.optimism,
+            floor_tsallis=caution * self.floor_tsallis,
+            floor_barrier=caution * self.floor_barrier,
+        )
+
+
+PLAIN = Constants()
+ADVISED = Constants(
+    rate=40.0,
+    barrier=0.5,
+    optimism=0.03,
+    floor_tsallis=0.008,
+    floor_barrier=0.3,
+    reach=0.5,
+    slack=0.1,
+    share=8.0,
+    head_start=0.9,
+    patience=0.05,
+)

@@ -1,0 +1,134 @@
+"""Specialists, as the corral sees them: further policies, which advise distributions over arms."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from bbw_agents.blackbox.constants import Constants
+from bbw_gym.agent.algorithm import Decision, Feedback, Player
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import add, assign, dot, draw
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Matrix, Vector
+
+
+class Seats(Protocol):
+    def advise(self, decision: Decision, advice: Matrix) -> None:
+        """Write each specialist's distribution into its row."""
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None: ...
+
+
+class Nobody(Part):
+    """The end of a row of seats."""
+
+    STATE = ()
+
+    def advise(self, decision: Decision, advice: Matrix) -> None:
+        pass
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        pass
+
+
+class Seat(Part):
+    """One specialist, and the seats after it. A chain compiles where a mixed list would not.
+
+    The specialist learns as if it had played the arm that was played, with the probabilities that
+    the arm was really drawn from. One that has no closed form advises the arm that it drew.
+    """
+
+    STATE = ()
+
+    def __init__(self, player: Player, row: int, rest: Seats) -> None:
+        self.player, self.row, self.rest = player, row, rest
+        self.rewards = np.zeros(len(player.decision.probabilities))
+
+    def advise(self, decision: Decision, advice: Matrix) -> None:
+        arm = self.player.act(decision.context, decision.advice)
+        assign(advice[self.row], self.player.decision.probabilities)
+        if advice[self.row, arm] == 0:
+            advice[self.row, arm] = 1.0
+        self.rest.advise(decision, advice)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        own = self.player.decision
+        own.arm = decision.arm
+        if not own.has_policies:
+            own.policy = decision.arm
+        assign(own.probabilities, decision.probabilities)
+        for arm in feedback.arms():
+            self.rewards[arm] = -feedback.losses[arm]
+        self.player.feedback.delay = feedback.delay
+        self.player.feedback.overtaken = feedback.overtaken
+        self.player.update(self.rewards[decision.arm], self.rewards)
+        self.rest.learn(decision, feedback)
+
+
+class Panel(Part):
+    """The specialists of one corral. In its vectors they come after the problem's n policies.
+
+    A specialist pays to learn and the best fixed policy does not, so it would soon be displaced.
+    It therefore has a head start of ``head_start`` sqrt(dim t) + ``patience`` d by round t, in
+    units of the noise, where d is the longest that a reward has been late.
+    """
+
+    STATE = ("longest_delay",)
+    NOTES = ("advice",)
+
+    def __init__(
+        self, problem: Problem, players: list[Player], dimension: float, constants: Constants
+    ) -> None:
+        self.seats: Seats = Nobody()
+        for row, player in reversed(list(enumerate(players))):
+            self.seats = Seat(player, row, self.seats)
+        self.first = problem.policy_count
+        self.advice = np.zeros((len(players), problem.arms))
+        self.head_start = constants.head_start * math.sqrt(dimension)
+        self.patience = constants.patience
+        self.longest_delay = 0
+
+    def advise(self, decision: Decision) -> None:
+        self.seats.advise(decision, self.advice)
+
+    def relieve(self, row: int, weight: float, floor: Vector) -> None:
+        """Count a specialist's own exploration of the arms towards their floor."""
+        for arm in range(self.first):
+            floor[arm] = max(0.0, floor[arm] - weight * self.advice[row, arm])
+
+    def play(self, decision: Decision, overall: Vector, rng: np.random.Generator) -> None:
+        """Draw a policy or a specialist, and play its advice."""
+        policy = draw(overall, rng.random())
+        if policy < self.first:
+            decision.play(policy)
+        else:
+            decision.policy = policy
+            decision.arm = draw(self.advice[policy - self.first], rng.random())
+        decision.spread(overall[: self.first], decision.probabilities)
+        for row in range(len(self.advice)):
+            add(decision.probabilities, overall[self.first + row], self.advice[row])
+
+    def estimate(
+        self, decision: Decision, feedback: Feedback, guess: float, estimates: Vector
+    ) -> None:
+        """Write each specialist's estimate: the mean of the arms' estimates, under its advice."""
+        arm = decision.arm
+        for row in range(len(self.advice)):
+            if decision.has_policies:
+                weight = self.advice[row, arm] / decision.probabilities[arm]
+                estimates[self.first + row] = guess + weight * (feedback.losses[arm] - guess)
+            else:
+                estimates[self.first + row] = dot(self.advice[row], estimates)
+
+    def favour(self, round: int, delay: int, noise: float, estimates: Vector) -> None:
+        """Take this round's part of the head start off the specialists' estimates."""
+        step = self.head_start / (2 * math.sqrt(round))
+        if delay > self.longest_delay:
+            step += self.patience * (delay - self.longest_delay)
+            self.longest_delay = delay
+        for row in range(len(self.advice)):
+            estimates[self.first + row] -= noise * step
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        self.seats.learn(decision, feedback)

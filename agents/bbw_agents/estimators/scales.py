@@ -1,0 +1,100 @@
+"""The level and the size of the losses, which every constant of an algorithm is measured in."""
+
+import math
+from typing import Protocol
+
+from bbw_gym.agent.algorithm import Feedback
+from bbw_gym.compiled import Part, routine
+
+MEMORY = 100  # the rounds that the level averages over
+DOUBT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
+
+
+@routine
+def noise_of(squares: float, count: float, span: float) -> float:
+    """Twice the standard deviation, from a sum of squared errors. With few, it is the span."""
+    return math.sqrt((4 * squares + DOUBT * span * span) / (count + DOUBT))
+
+
+class Scale(Protocol):
+    level: float  # the recent mean loss
+    span: float  # how far apart two losses can be
+    noise: float  # twice their standard deviation, which is at most the span
+
+    def guess(self, feedback: Feedback) -> float:
+        """What this round's losses were expected to be."""
+
+    def observe(self, feedback: Feedback) -> None: ...
+
+    def standard(self, loss: float) -> float:
+        """A loss in spans, from a fixed origin."""
+
+    def varies(self) -> bool:
+        """Whether the span and the noise mean anything yet."""
+
+
+class DeclaredScale(Part):
+    """For losses on [0, 1], which are taken to be as noisy as that allows."""
+
+    STATE = ("level",)
+
+    def __init__(self) -> None:
+        self.level, self.span, self.noise = 0.5, 1.0, 1.0
+
+    def guess(self, feedback: Feedback) -> float:
+        return self.level
+
+    def observe(self, feedback: Feedback) -> None:
+        if feedback.count > 0:
+            self.level += 1 / MEMORY * (feedback.mean() - self.level)
+
+    def standard(self, loss: float) -> float:
+        return loss
+
+    def varies(self) -> bool:
+        return True
+
+
+class MeasuredScale(Part):
+    """For losses in any unit: the span and the noise are those of the losses seen so far.
+
+    Until two losses differ there is nothing to measure and nothing to learn, so any unit will do.
+
+    Rewards that overtake others may do so because of their value, as conversions come before
+    silences do. The level then averages over that many more rounds, so that it still sees both.
+    """
+
+    STATE = ("count", "origin", "low", "high", "squares", "level", "span", "noise")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.origin = self.low = self.high = 0.0  # the first loss, the least and the greatest
+        self.squares = 0.0  # of each loss's distance from the level before it
+        self.level, self.span, self.noise = 0.0, 1.0, 1.0
+
+    def guess(self, feedback: Feedback) -> float:
+        return feedback.mean() if self.count == 0 and feedback.count > 0 else self.level
+
+    def observe(self, feedback: Feedback) -> None:
+        if feedback.count == 0:
+            return
+        if self.count == 0:
+            self.origin = self.low = self.high = self.level = feedback.losses[feedback.seen[0]]
+        self.count += 1
+        mean = square = 0.0
+        for arm in feedback.arms():
+            loss = feedback.losses[arm]
+            self.low, self.high = min(self.low, loss), max(self.high, loss)
+            mean += loss - self.level
+            square += (loss - self.level) ** 2
+        self.squares += square / feedback.count
+        self.level += mean / (feedback.count * min(self.count, MEMORY + feedback.overtaken))
+        if self.varies():
+            self.span = self.high - self.low
+            self.noise = min(self.span, noise_of(self.squares, self.count, self.span))
+
+    def standard(self, loss: float) -> float:
+        return (loss - self.origin) / self.span
+
+    def varies(self) -> bool:
+        return self.high > self.low
