@@ -33,20 +33,23 @@ class Overtake(Schedule):
     def __init__(self, setting, rng, *, share, margin):
         super().__init__(setting, rng)
         self.start = int(share * setting.horizon)
-        means = setting.means[0]
-        push = np.eye(len(means))[means.argmin()]
-        if setting.problem.features is not None:
-            basis = setting.problem.affine_basis()
-            push = basis @ basis.T @ push
-        worst, best = means.argmin(), means.argmax()
-        after = means + push * (np.ptp(means) + margin) / (push[worst] - push[best])
-        self.after = (after - after.min()) / max(1, np.ptp(after))
-        self.after += min(max(after.min(), 0), 1 - self.after.max())
+        self.after = np.array([overtaken(means, setting.problem, margin) for means in self.clean])
 
     def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
         for i in range(len(means)):
-            means[i] = self.after[i] if round >= self.start else self.clean[0, i]
+            means[i] = self.after[context, i] if round >= self.start else self.clean[context, i]
         return round >= self.start
+
+
+def overtaken(means, problem, margin):
+    worst, best = means.argmin(), means.argmax()
+    push = np.eye(len(means))[worst]
+    if problem.features is not None:
+        basis = problem.affine_basis()
+        push = basis @ basis.T @ push
+    after = means + push * (np.ptp(means) + margin) / (push[worst] - push[best])
+    after = after / max(1, np.ptp(after))
+    return (after - min(0, after.min()) - max(0, after.max() - 1)).clip(0, 1)
 
 
 class Geometric(Mirroring):
