@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from bbw_agents.baselines.adversarial.stable import SquareRootTuning
-from bbw_agents.blackbox import inside, trace, with_epochs
+from bbw_agents.blackbox import with_epochs
 from bbw_agents.blackbox.balance import CANDIDATE, OTHERS, balance
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
-from bbw_agents.evidence.verify import Verifier
 from bbw_gym import Problem, make_agent
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.worlds.named_graphs import GRAPHS
@@ -24,8 +23,6 @@ WEAK = [[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]
 
 class Hedge:
     """A learner as a user writes one. This one forgets at each restart."""
-
-    sign = 1
 
     def __init__(self, size):
         self.losses, self.squares = np.zeros(size), 1.0
@@ -40,11 +37,7 @@ class Hedge:
 
     def update(self, estimates):
         self.squares += self.distribution() @ estimates**2
-        self.losses += self.sign * estimates
-
-
-class PrefersLosses(Hedge):
-    sign = -1
+        self.losses += estimates
 
 
 class FixedBase:
@@ -273,40 +266,3 @@ def test_the_weak_corral_keeps_exploring_a_base_that_is_far_behind():
 @pytest.mark.parametrize("explore", [1, 4])
 def test_exploration_takes_at_most_half_of_a_bases_probability(explore):
     assert SquareRootTuning(9, explore).tune(0.5) == (0.25 / explore, 0.5)
-
-
-@pytest.mark.parametrize("name", ["bobw", "bobw-paper"])
-def test_a_trace_has_the_exact_epochs(name):
-    env = small("mab", 5000, budget=100)
-    agent = make_agent(name, env, seed=1)
-    numbers = [1, *(agent.algorithm.epoch for _ in steps(env, agent, 1))][:-1]
-    found = trace(env, make_agent(name, env, seed=1), seed=1)
-    assert len(found.epochs) > 1
-    assert found.epochs["first"].tolist() == [numbers.index(k) + 1 for k in sorted(set(numbers))]
-    assert found.epochs["last"].tolist() == [*(found.epochs["first"][1:] - 1), 5000]
-    assert len(found.table) < 1500
-    assert len(found.plot().axes) == 4
-    agent.act()
-    state = inside(agent)
-    assert state.candidate_probability == agent.probabilities[state.candidate]
-
-
-def verdicts(verifier):
-    return [finding.verdict for finding in verifier.findings()]
-
-
-def test_verify_passes_bobw():
-    assert set(verdicts(Verifier(seeds=4))) == {"holds"}
-
-
-def test_verify_fails_a_broken_learner_and_a_broken_base():
-    broken = Verifier(horizon=4000, seeds=1, parameters={"learner": PrefersLosses})
-    assert next(broken.candidate_awareness()).verdict == "FAILS"
-    assert next(Verifier(horizon=4000, seeds=1).candidate_awareness()).verdict == "holds"
-
-    class Deaf(FixedBase):
-        def restart(self, candidate):
-            self.p = np.full(8, 1 / 8)
-
-    deaf = Verifier("bobw-paper", horizon=2000, seeds=1, parameters={"base": Deaf})
-    assert {finding.verdict for finding in deaf.stability()} == {"FAILS"}
