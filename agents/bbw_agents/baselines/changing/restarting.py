@@ -21,7 +21,7 @@ class Widths(NamedTuple):
     sharpness: float = 1.2  # on arms
     taper: float = 12.0
     spread: float = 0.45  # on the arms' features, as a share of the noise
-    optimism: float = 1.25  # on contexts
+    alpha: float = 1.25  # on contexts
     ridge: float = 1.0
 
 
@@ -90,7 +90,7 @@ def forecaster_for(problem: Problem, scale: MeasuredScale, widths: Widths) -> Fo
         model_for(problem, widths.ridge, free_intercept=True),
         problem.features is not None,
     )
-    width = widths.spread if samples else widths.optimism
+    width = widths.spread if samples else widths.alpha
     return LinearForecaster(model, problem.arms, scale, width, samples)
 
 
