@@ -7,7 +7,8 @@ from importlib import metadata
 from typing import Any, Protocol
 
 from bbw_gym.agent.agent_file import SavedAgent
-from bbw_gym.problem import Problem
+from bbw_gym.problem.problem import STRUCTURE, Problem
+from bbw_gym.support import checks
 
 
 class Agent(Protocol):
@@ -52,6 +53,10 @@ class AgentSpec:
     adaptive: bool = False
     migrations: Mapping[int, Callable[[SavedAgent], None]] = field(default_factory=dict, hash=False)
 
+    def __post_init__(self) -> None:
+        for name in self.reads:
+            checks.one_of(f"structure for {self.name} to read:", name, STRUCTURE)
+
     def serves(self, problem: Problem) -> bool:
         return not self.unmet(problem)
 
@@ -63,8 +68,16 @@ class AgentSpec:
 @functools.cache
 def agent_specs() -> dict[str, AgentSpec]:
     """Every installed agent, by name."""
-    entries = metadata.entry_points(group="bbw_gym.agents")
-    return {spec.name: spec for entry in entries for spec in entry.load()}
+    specs: dict[str, AgentSpec] = {}
+    for entry in metadata.entry_points(group="bbw_gym.agents"):
+        try:
+            offered = entry.load()
+        except Exception as error:
+            raise ImportError(f"the agents in {entry.value} cannot be loaded: {error!r}") from error
+        for spec in offered:
+            if specs.setdefault(spec.name, spec) is not spec:
+                raise ValueError(f"two installed agents are called {spec.name!r}; rename one")
+    return specs
 
 
 def agents_for(problem: Problem) -> list[str]:
