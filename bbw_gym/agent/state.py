@@ -2,7 +2,8 @@
 
 ``STATE``
     The fields that must outlive a restart. All others are constants or scratch space, which
-    building the agent makes again. A class that has no ``STATE`` of its own has every field saved.
+    building the agent makes again. Every field is saved if the class has no ``STATE`` of its own,
+    or if a base that sets fields has none.
 ``NOTES``
     The fields that ``choose`` writes for ``learn`` to read. When a reward comes late, they are put
     back as its own decision left them.
@@ -103,7 +104,7 @@ def check_fit(part: object, name: str, value: Any, path: str) -> None:
         return
     fresh, stored = np.asarray(getattr(part, name)), np.asarray(value)
     fits = (fresh.shape, fresh.dtype.kind) == (stored.shape, stored.dtype.kind)
-    if fits and (array := getattr(part, "INDICES", {}).get(name)):
+    if fits and (array := _indices(part).get(name)):
         least = fresh.min(initial=0)  # a field that starts at -1 uses that for "none"
         fits = bool(np.all((least <= stored) & (stored < len(getattr(part, array)))))
     if not fits:
@@ -115,6 +116,8 @@ def parts_of(root: object) -> dict[str, object]:
     first: dict[int, tuple[str, object]] = {}
     for path, part in _walk(root):
         first.setdefault(id(part), (path, part))
+        if isinstance(part, Part):
+            _check_declarations(part)
     return dict(first.values())
 
 
@@ -163,11 +166,32 @@ def _fields(part: object) -> Mapping[str, Any]:
 
 
 def _declares(part: object) -> bool:
-    return "STATE" in vars(type(part))
+    """Whether its class has a ``STATE``, and so has each base that may have given it fields."""
+    own, *bases = map(vars, type(part).__mro__[:-1])
+    return "STATE" in own and all("STATE" in base for base in bases if "__init__" in base)
 
 
 def _declared(part: object, kind: str) -> list[str]:
     return [name for cls in reversed(type(part).__mro__) for name in vars(cls).get(kind, ())]
+
+
+def _indices(part: object) -> dict[str, str]:
+    declared = (vars(cls).get("INDICES", {}) for cls in reversed(type(part).__mro__))
+    return {index: array for each in declared for index, array in each.items()}
+
+
+def _check_declarations(part: Part) -> None:
+    for cls in type(part).__mro__:
+        for kind in vars(cls).keys() & {"STATE", "NOTES", "INDICES"}:
+            what, names = f"{cls.__name__}.{kind}", vars(cls)[kind]
+            if kind == "INDICES":
+                if not isinstance(names, Mapping):
+                    raise ValueError(f"{what} must be a dict from indices to their arrays")
+                names = [*names, *names.values()]
+            elif isinstance(names, str):
+                raise ValueError(f"{what} must be a tuple of names, such as ({names!r},)")
+            if absent := [name for name in names if not hasattr(part, name)]:
+                raise ValueError(f"{what} names {absent[0]!r}, which is not a field of the part")
 
 
 def _saved_fields(part: object) -> list[str]:

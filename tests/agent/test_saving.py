@@ -253,3 +253,48 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         agent.save(tmp_path / "a")
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
     assert load_agent(tmp_path / "a").open_decisions == []
+
+
+def test_a_base_that_declares_nothing_is_saved_whole_under_one_that_does(plug_in, tmp_path):
+    class Timed(Counting):
+        STATE = ("rounds",)
+
+        def __init__(self, problem):
+            super().__init__(problem)
+            self.rounds = 0
+
+    agent = plug_in(Timed)
+    agent.algorithm.wins[:], agent.algorithm.rounds = (1, 2, 3, 4), 10
+    twin = saved_and_loaded(agent, tmp_path).algorithm
+    assert (twin.wins.tolist(), twin.rounds) == ([1, 2, 3, 4], 10)
+
+
+@pytest.mark.parametrize("index", ["first", "second"])
+def test_a_subclass_adds_to_the_indices_of_its_base(index, plug_in, tmp_path):
+    class First(Counting):
+        INDICES = {"first": "wins"}
+
+        def __init__(self, problem):
+            super().__init__(problem)
+            self.first = self.second = 0
+
+    agent = plug_in(type("Second", (First,), {"INDICES": {"second": "wins"}}))
+    setattr(agent.algorithm, index, 4)
+    with pytest.raises(ValueError, match=f"{index} does not fit"):
+        saved_and_loaded(agent, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ({"STATE": "wins"}, "Mine.STATE must be a tuple of names"),
+        ({"STATE": ("win",)}, "Mine.STATE names 'win', which is not a field"),
+        ({"NOTES": ("win",)}, "Mine.NOTES names 'win'"),
+        ({"INDICES": ("wins",)}, "Mine.INDICES must be a dict"),
+        ({"INDICES": {"win": "wins"}}, "Mine.INDICES names 'win'"),
+        ({"INDICES": {"wins": "win"}}, "Mine.INDICES names 'win'"),
+    ],
+)
+def test_a_wrong_declaration_is_named(declaration, message, plug_in, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        plug_in(type("Mine", (Counting,), declaration)).save(tmp_path / "a")
