@@ -44,6 +44,11 @@ class Plan:
     def __init__(
         self, regime: str | None, schedule: Any, options: Any, budget: float | None, adversary: str
     ) -> None:
+        if isinstance(schedule, type) and issubclass(schedule, Schedule):
+            raise ValueError(
+                f"{schedule.__name__} is a Schedule class: list it in SCHEDULES, in "
+                "bbw_gym.schedules.catalogue, and give its name as the schedule"
+            )
         self.regime = _regime(regime, schedule, budget)
         defaults = {"corrupted": "front", "adversarial": adversary}
         self.schedule: Any = defaults.get(self.regime) if schedule is None else schedule

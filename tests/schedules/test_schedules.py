@@ -158,6 +158,7 @@ def test_no_corruption_schedule_overspends(schedule, means, budget, horizon, see
         ("mab", {"schedule": lambda t, m, _: m[:2]}, "must have the shape"),
         ("mab", {"schedule": lambda t, m, _: None}, "must have the shape"),
         ("mab", {"schedule": mirror, "regime": "stochastic"}, "has no schedule"),
+        ("mab", {"schedule": SCHEDULES["adversarial"]["drift"]}, "Drift is a Schedule class"),
         ("mab", {"schedule": "attack", "gap": 0}, "change nothing"),
     ],
 )
