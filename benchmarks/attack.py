@@ -3,6 +3,7 @@
 For each horizon, every schedule below is tried on a few seeds, and the worst few again on fresh
 ones, so that the figure is not the luck of the search. Regret is the mean observed regret over
 sqrt(dim T ln n): a value that rises tenfold when T rises a hundredfold would be linear regret.
+Each world's last rows are for ``switch``, whether or not it was among the worst.
 
 Run: python benchmarks/attack.py
 """
@@ -21,7 +22,7 @@ from common import print_row, yardstick
 HORIZONS = [10_000, 100_000, 1_000_000]
 WORLDS = {"BBW-MAB-v0": {"arms": 4}, "BBW-Linear-v0": {"arms": 6, "dim": 3}}
 BUDGET = 250
-SEARCH_SEEDS, FINALISTS, FINAL_SEEDS = range(3), 3, range(100, 124)
+SEARCH_SEEDS, FINALISTS, FINAL_SEEDS = range(2), 2, range(100, 150)
 
 
 class Overtake(Schedule):
@@ -93,6 +94,50 @@ class EpochHunter(Mirroring):
         return weight
 
 
+class Jolts(Schedule):
+    """Aimed at the change test: short drops of all the means, to make the specialist forget."""
+
+    def __init__(self, setting, rng, *, period, length):
+        super().__init__(setting, rng)
+        self.period, self.length, self.drop = period, length, float(setting.means.min())
+
+    def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
+        jolted = round % self.period >= self.period - self.length
+        for i in range(len(means)):
+            means[i] = self.clean[context, i] - (self.drop if jolted else 0.0)
+        return jolted
+
+
+class Creep(Mirroring):
+    """Aimed at the change test too: it reaches the mirror so slowly that no step stands out."""
+
+    def __init__(self, setting, rng, *, share):
+        super().__init__(setting, rng)
+        self.rounds = share * setting.horizon
+
+    def mirror_weight(self, round, context, arm):
+        return min(1.0, round / self.rounds)
+
+
+class Bait(Overtake):
+    """Aimed at the head start: it lets the specialist bank a lead, and then hides a better arm.
+
+    The table flips in each of the first ``flips`` stretches, which no fixed arm can follow. Then
+    the worst arm overtakes the rest.
+    """
+
+    def __init__(self, setting, rng, *, share, margin, flips):
+        super().__init__(setting, rng, share=share, margin=margin)
+        self.mirror, self.stretch = setting.mirror, self.start // flips + 1
+
+    def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
+        flipped = (self.start - 1 - round) // self.stretch % 2 == 1
+        table = self.after if round >= self.start else self.mirror if flipped else self.clean
+        for i in range(len(means)):
+            means[i] = table[context, i]
+        return True
+
+
 def attacks(horizon):
     """(schedule, options, gap). The small gap shrinks with the horizon, as in the lower bound."""
     small = round(8 / horizon**0.5, 3)
@@ -105,6 +150,9 @@ def attacks(horizon):
         yield from (("geometric", {"factor": factor}, gap) for factor in (1.5, 3))
         yield from (("epoch-hunter", {"patience": patience}, gap) for patience in (0, 0.5))
         yield from (("adaptive", {"block": block}, gap) for block in (1, 100))
+        yield from (("jolts", {"period": p, "length": 60}, gap) for p in (horizon // 10, 2000))
+        yield "creep", {"share": 0.5}, gap
+        yield "bait", {"share": 0.2, "margin": 0.1, "flips": 4}, gap
         yield "drift", {"period": horizon // 20}, gap
         yield from ((name, {}, gap) for name in ("front", "bursts", "targeted"))
 
@@ -114,6 +162,9 @@ def damage(world, horizon, attack, seeds):
     catalogue.SCHEDULES["adversarial"] |= {
         "overtake": Overtake,
         "geometric": Geometric,
+        "jolts": Jolts,
+        "creep": Creep,
+        "bait": Bait,
         "epoch-hunter": EpochHunter,
     }
     budget = BUDGET if schedule in catalogue.SCHEDULES["corrupted"] else None
@@ -139,6 +190,11 @@ def main():
             for found, attack in ranked(world, horizon, finalists.values(), FINAL_SEEDS):
                 mean = f"{found.mean():.2f} ± {found.std(ddof=1) / len(found) ** 0.5:.2f}"
                 print_row(world, f"{horizon:,}", *attack, mean, f"{found.max():.1f}")
+        switches = [("switch", {"share": 0.3}, gap) for gap in (0.1, 0.4)]
+        for found, attack in ranked(world, HORIZONS[-1], switches, FINAL_SEEDS):
+            print_row(
+                world, f"{HORIZONS[-1]:,}", *attack, f"{found.mean():.2f}", f"{found.max():.1f}"
+            )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,13 @@ SCORECARD = json.loads(Path(__file__).with_name("scorecard.json").read_text())
 WORLDS = ["mab", "graph", "linear", "contextual"]
 THOMPSON = {"mab": "thompson", "graph": "thompson-n", "linear": "lints", "contextual": "lints"}
 EXPONENTIAL = {"mab": "exp3", "graph": "exp3-g", "linear": "exp2", "contextual": "exp4"}
+SCHEDULES = {
+    "stochastic": {},
+    "front": {"schedule": "front"},
+    "phases": {"schedule": "phases"},
+    "switch at 0.3": {"schedule": "switch", "schedule_options": {"share": 0.3}},
+    "drift": {"schedule": "drift"},
+}
 
 
 def scorecard_world(name, horizon=100_000, **keywords):

@@ -1,20 +1,28 @@
-"""What late rewards cost bobw. Mean regret ± its standard error, at 50,000 rounds.
+"""What late rewards cost: a fixed delay, and low rates that are settled in nightly batches.
 
-Run: python benchmarks/delays.py
+Prints mean regret ± its standard error. About ten minutes on two cores.
+Run: python benchmarks/delays.py [delays] [batches]
 """
 
 import collections
 import functools
+import sys
+
+import gymnasium as gym
 
 import bbw_gym
+from bbw_gym.schedules import REGIMES
 from common import final_regrets, mean_and_error, print_row, scorecard_world
 
-DELAYS = [0, 10, 100, 1000]
+DELAYS = [0, 100, 1000]
+RATES, BATCH = [0.01, 0.02, 0.03, 0.05], 10_000
 
 
-class Delayed:
-    def __init__(self, problem, seed, delay):
-        self.agent, self.delay = bbw_gym.make_agent("bobw", problem, seed), delay
+class Late:
+    """Once more than ``most`` decisions are open, it settles all but the last ``kept``."""
+
+    def __init__(self, problem, seed, name, most, kept):
+        self.agent, self.most, self.kept = bbw_gym.make_agent(name, problem, seed), most, kept
         self.queue = collections.deque()
 
     def act(self, observation):
@@ -23,21 +31,31 @@ class Delayed:
 
     def update(self, action, reward, info=None):
         self.queue.append((self.ticket.id, reward, info))
-        if len(self.queue) > self.delay:
-            self.agent.settle(*self.queue.popleft())
+        if len(self.queue) > self.most:
+            while len(self.queue) > self.kept:
+                self.agent.settle(*self.queue.popleft())
 
 
-def main():
-    regimes = ["stochastic", "corrupted", "adversarial"]
-    envs = {regime: scorecard_world("mab", 50_000, regime=regime) for regime in regimes}
+def delays():
+    envs = {regime: scorecard_world("mab", 20_000, regime=regime) for regime in REGIMES}
     agents = {
-        delay: functools.partial(Delayed, delay=delay) if delay else "bobw" for delay in DELAYS
+        d: functools.partial(Late, name="bobw", most=d, kept=d) if d else "bobw" for d in DELAYS
     }
     regrets = final_regrets(envs, agents, seeds=12)
-    print_row("delay", *regimes)
+    print_row("delay", *REGIMES)
     for delay in DELAYS:
-        print_row(delay, *(mean_and_error(regrets[regime, str(delay)]) for regime in regimes))
+        print_row(delay, *(mean_and_error(regrets[regime, str(delay)]) for regime in REGIMES))
+
+
+def batches():
+    env = gym.make("BBW-MAB-v0", means=RATES, horizon=10 * BATCH)
+    print_row("agent", "regret", "worst seed")
+    for name in ["bobw", "thompson"]:
+        nightly = functools.partial(Late, name=name, most=BATCH - 1, kept=0)
+        regrets = final_regrets({"rates": env}, {name: nightly}, seeds=60)["rates", name]
+        print_row(f"`{name}`", mean_and_error(regrets), f"{regrets.max():,.0f}")
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["delays", "batches"]:
+        {"delays": delays, "batches": batches}[part]()

@@ -1,9 +1,10 @@
-"""bobw beside each world's two specialists, on fixed instances that it was not tuned on.
+"""bobw beside its rivals, on fixed instances that it was not tuned on.
 
-Prints mean regret ± its standard error. About ten minutes on two cores.
-Run: python benchmarks/scorecard.py [specialists] [tails] [growth]
+Prints mean regret ± its standard error. About six minutes on two cores.
+Run: python benchmarks/scorecard.py [rivals] [tails] [growth]
 """
 
+import functools
 import sys
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 import bbw_gym
 from common import (
     EXPONENTIAL,
+    SCHEDULES,
     SCORECARD,
     THOMPSON,
     WORLDS,
@@ -21,34 +23,40 @@ from common import (
     yardstick,
 )
 
-SEEDS = 100
+SEEDS = 50
 HOSTILE = ["front", "bursts", "random", "targeted", "phases", "switch", "drift", "adaptive"]
 
 
-def specialists():
-    schedules = {"stochastic": None, "front": "front", "phases": "phases", "switch": "switch"}
-    print_row("world", "agent", *schedules)
+def bobw_with(**parameters):
+    return functools.partial(bbw_gym.make_agent, "bobw", **parameters)
+
+
+def rivals():
+    print_row("world", "agent", *SCHEDULES, "worst seed of those two")
     for world in [*WORLDS, "weak"]:
-        envs = {name: scorecard_world(world, schedule=each) for name, each in schedules.items()}
-        rivals = ["exp3-g"] if world == "weak" else [THOMPSON[world], EXPONENTIAL[world]]
-        regrets = final_regrets(envs, ["bobw", *rivals], SEEDS)
-        for agent in ["bobw", *rivals]:
-            print_row(world, f"`{agent}`", *(mean_and_error(regrets[name, agent]) for name in envs))
-
-
-def cautious(problem, seed):
-    return bbw_gym.make_agent("bobw", problem, seed, caution=2)
+        envs = {name: scorecard_world(world, **each) for name, each in SCHEDULES.items()}
+        others = (
+            ["restarting", THOMPSON[world], EXPONENTIAL[world]] if world in WORLDS else ["exp3-g"]
+        )
+        agents = {"bobw": "bobw", "specialists=[]": bobw_with(specialists=[])}
+        agents |= {name: name for name in others}
+        regrets = final_regrets(envs, agents, SEEDS)
+        for agent in agents:
+            means = [mean_and_error(regrets[name, agent]) for name in envs]
+            worst = max(regrets[name, agent].max() for name in ("switch at 0.3", "drift"))
+            print_row(world, f"`{agent}`", *means, f"{worst:,.0f}")
 
 
 def tails():
     """The worst seed over sqrt(dim T ln n), and what more caution does to it and costs."""
-    print_row("world", *HOSTILE, "switch, caution=2", "stochastic regret, caution=2")
+    print_row("world", *HOSTILE, "adaptive, caution=3", "stochastic regret, caution=3")
     for world in WORLDS:
         envs = {name: scorecard_world(world, schedule=name) for name in HOSTILE}
         easy = scorecard_world(world)
         regrets = final_regrets(envs, ["bobw"], SEEDS)
-        careful = final_regrets({"switch": envs["switch"], "easy": easy}, [cautious], SEEDS)
-        runs = [*(regrets[name, "bobw"] for name in HOSTILE), careful["switch", "cautious"]]
+        both = {"adaptive": envs["adaptive"], "easy": easy}
+        careful = final_regrets(both, {"cautious": bobw_with(caution=3)}, SEEDS)
+        runs = [*(regrets[name, "bobw"] for name in HOSTILE), careful["adaptive", "cautious"]]
         worst = [f"{each.max() / yardstick(easy):.2f}" for each in runs]
         print_row(world, *worst, mean_and_error(careful["easy", "cautious"]))
 
@@ -76,12 +84,12 @@ def growth():
     for world in WORLDS:
         for best, keywords in [("one", {}), ("two", with_a_tie(world))]:
             envs = {t: scorecard_world(world, t, **keywords) for t in (10**5, 10**6)}
-            regrets = final_regrets(envs, ["bobw"], SEEDS)
+            regrets = final_regrets(envs, ["bobw"], SEEDS // 2)
             short, long = (regrets[str(t), "bobw"] for t in envs)
             ratio = f"{long.mean() / short.mean():.2f}"
             print_row(world, best, mean_and_error(short), mean_and_error(long), ratio)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["specialists", "tails", "growth"]:
-        {"specialists": specialists, "tails": tails, "growth": growth}[part]()
+    for part in sys.argv[1:] or ["rivals", "tails", "growth"]:
+        {"rivals": rivals, "tails": tails, "growth": growth}[part]()
