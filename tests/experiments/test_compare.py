@@ -64,6 +64,7 @@ def test_results_depend_neither_on_the_workers_nor_on_the_global_seed():
         "regret",
         "observed_regret",
         "reward",
+        "dynamic_regret",
     ]
     assert alone.final().query("world == 'a' and agent == 'ts'")["reward"].nunique() > 3
 
