@@ -64,9 +64,10 @@ def online(algorithm: type[BaseAlgorithm], **settings: Any) -> Callable[[Problem
     return _named(algorithm.__name__, Online, algorithm=algorithm, **settings)
 
 
-def frozen(model: BaseAlgorithm) -> Callable[[Problem, int], Frozen]:
-    """An entrant for ``compare``: the model as it is now, playing its likeliest action."""
-    policy = pickle.loads(cloudpickle.dumps(model.policy))  # torch refuses to deepcopy it
+def frozen(model: BaseAlgorithm | BasePolicy) -> Callable[[Problem, int], Frozen]:
+    """An entrant or a specialist: the model as it is now, playing its likeliest action."""
+    policy = model if isinstance(model, BasePolicy) else model.policy
+    policy = pickle.loads(cloudpickle.dumps(policy))  # torch refuses to deepcopy it
     return _named(f"frozen {type(model).__name__}", Frozen, policy=policy)
 
 
@@ -198,7 +199,11 @@ class SB3Agent(BaseAlgorithm):
     def load(cls, path: Any, env: Any = None, *unused: Any, **settings: Any) -> Self:
         if env is None:
             raise ValueError("pass the env too: a saved agent does not hold one")
-        return cls(load_agent(path, policies=problem_of(env).policies), env, **settings)
+        problem = problem_of(env)
+        agent = load_agent(
+            path, policies=problem.policies, observation_space=problem.observation_space
+        )
+        return cls(agent, env, **settings)
 
 
 def _row(batch: Any, index: int) -> Any:

@@ -1,4 +1,4 @@
-"""Watch bobw be fooled by corruption, and then change its candidate."""
+"""Watch bobw's specialist be fooled by corruption, forget what it knew, and find the best arm."""
 
 import gymnasium as gym
 
@@ -6,7 +6,14 @@ import bbw_gym
 from bbw_agents.blackbox import trace
 
 env = gym.make("BBW-Linear-v0", regime="corrupted", horizon=50_000)
-inside = trace(env, bbw_gym.make_agent("bobw", env, seed=0), seed=0)
+agent = bbw_gym.make_agent("bobw", env, seed=0)
+inside = trace(env, agent, seed=0)
 print(inside.epochs.to_string(index=False))
-print("the best arm is", env.unwrapped.means.argmax())
+print("the specialist forgot before the rounds", inside.restarts)
+print(
+    "bobw ends on arm",
+    agent.probabilities.argmax(),
+    "and the best is",
+    env.unwrapped.means.argmax(),
+)
 inside.plot().savefig("bbw-inside.png", dpi=110)

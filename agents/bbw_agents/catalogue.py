@@ -19,7 +19,7 @@ from bbw_agents.baselines.stochastic.kl_ucb import KLUCB
 from bbw_agents.baselines.stochastic.thompson import Thompson
 from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.baselines.uniform import Uniform
-from bbw_agents.blackbox.recipes import bobw, bobw_paper
+from bbw_agents.blackbox.recipes import bobw, bobw_paper, without_specialists
 from bbw_agents.migrations import from_format_1
 from bbw_gym.agent import AgentSpec, Need
 
@@ -58,11 +58,11 @@ def _spec(
     build: Callable[..., Any],
     family: Family,
     *more: Need,
-    adaptive: bool = False,
+    **traits: Any,
 ) -> AgentSpec:
     needs, reads = family
     return AgentSpec(
-        name, summary, build, needs + more, reads, adaptive=adaptive, migrations={1: from_format_1}
+        name, summary, build, needs + more, reads, migrations={1: from_format_1}, **traits
     )
 
 
@@ -73,6 +73,7 @@ AGENTS = [
         bobw,
         EVERYTHING,
         adaptive=True,
+        uses_range=without_specialists,
     ),
     _spec("bobw-paper", "the blackbox with its proofs' constants", bobw_paper, ANYWHERE),
     _spec(

@@ -1,6 +1,6 @@
 """The ``bbw`` commands that need this package. Each imports what it needs when it runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,10 @@ def verify(
     world: Annotated[str, typer.Option(help="A stochastic world's id.")] = "BBW-MAB-v0",
     learner: Annotated[str, typer.Option(help="Your learner for bobw, as file.py:Class.")] = "",
     base: Annotated[str, typer.Option(help="Your base for bobw-paper, as file.py:Class.")] = "",
+    specialist: Annotated[
+        list[str] | None,
+        typer.Option(help="For bobw, in place of its own: a name or file.py:Class. Repeatable."),
+    ] = None,
     horizon: Horizon = 200_000,
     seeds: Seeds = 8,
 ) -> None:
@@ -28,9 +32,11 @@ def verify(
 
     checks.one_of("world", world, [world_id(name) for name in WORLDS if name != "Dataset"])
     checks.whole("horizon", horizon, 1000)
-    parts = {
+    parts: dict[str, Any] = {
         name: load(each).value for name, each in [("learner", learner), ("base", base)] if each
     }
+    if specialist:
+        parts["specialists"] = [load(each).value if ":" in each else each for each in specialist]
     note(COMPILING)
     findings = list(Verifier(agent, world, horizon, seeds, parts).findings())
 
@@ -39,7 +45,14 @@ def verify(
 
     rows = [(f.promise, f.case, f.verdict, figure(f.measured), figure(f.bound)) for f in findings]
     table = pd.DataFrame(rows, columns=["promise", "case", "verdict", "measured", "bound"])
+    if advised := any(f.led >= 0 for f in findings):  # the others are NaN
+        table["led"] = [f"{f.led:.0%}" if f.led >= 0 else "" for f in findings]
+        table["restarts"] = [f"{f.restarts:,.1f}" if f.led >= 0 else "" for f in findings]
     print_table(table, f"{agent} in {world}: mean regret of {seeds} seeds", text_columns=3)
+    if advised:
+        typer.echo(
+            "Led: the share of rounds that a specialist led. Restarts: how often one forgot."
+        )
     if not all(finding.informative for finding in findings):
         typer.echo("'Too early to tell': at this horizon the theory rules nothing out there.")
     if any(finding.fails for finding in findings):

@@ -13,6 +13,7 @@ In format 1 the entry ``about`` is JSON, and the others are ``problem.*``, ``sta
 of every part, by its path) and ``open.*`` (the open decisions' records, a row each).
 """
 
+import copy
 import hashlib
 import io
 import json
@@ -40,6 +41,24 @@ class SavedAgent:
     state: dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
     tickets: list[Any]  # of the open decisions,
     notes: dict[str, Any]  # and their notes by path, with a row for each ticket
+
+
+@dataclass(frozen=True)
+class Code:
+    """Stands for a parameter that a file cannot hold."""
+
+    name: str
+
+
+def without_code(value: Any) -> Any:
+    """A copy of an agent's parameters to keep with it, which no lambda stops from being pickled."""
+    if type(value) is dict:
+        return {key: without_code(each) for key, each in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(without_code, value))
+    if isinstance(value, int | float | str | np.ndarray | np.generic | np.random.Generator | None):
+        return copy.deepcopy(value)
+    return Code(getattr(value, "__name__", type(value).__name__))
 
 
 def write_agent(saved: SavedAgent, path: Path) -> None:
@@ -110,8 +129,9 @@ def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:
     if type(value) in (list, tuple, set):
         items = [_packed(each, arrays, where) for each in value]
         return items if type(value) is list else {type(value).__name__: items}
+    what = f"the code {value.name}" if isinstance(value, Code) else f"a {type(value).__name__}"
     raise ValueError(
-        f"the agent cannot be saved: {where} holds a {type(value).__name__}, and a file holds only "
+        f"the agent cannot be saved: {where} holds {what}, and a file holds only "
         "numbers, text, arrays, generators and plain containers of them. Use pickle for code"
     )
 

@@ -24,6 +24,7 @@ MAX_REWARD = 1e100  # so that sums of squares stay finite
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in all their records together
 
+_MAX_FLOAT32 = float(np.finfo(np.float32).max)
 _COUNTERS = ("first_action", "max_open", "next_id", "open_arm")
 _NOTHING = np.zeros(0)
 _NO_ADVICE = np.zeros(0, np.int64)
@@ -61,8 +62,13 @@ class AlgorithmAgent:
         self.waiting: dict[int, OpenDecision] = {}
         self._settled: dict[int, tuple[Record, float, Vector]] = {}  # and not yet learned from
         self.next_id = 0
-        record = 2 * (problem.arms + problem.policy_count) + self._context_size
-        self.max_open = max(1, min(MAX_OPEN, MAX_OPEN_NUMBERS // record))
+        self.specialists: dict[str, Any] = {}  # the agents that run inside it, by name
+
+    @cached_property
+    def max_open(self) -> int:
+        """How many decisions may be open at once. It can be set."""
+        record = sum(np.size(getattr(*place)) for place in self._notebook.places.values())
+        return max(1, min(MAX_OPEN, MAX_OPEN_NUMBERS // record))
 
     @cached_property
     def _act(self) -> Callable[[Vector, Indices], int]:
@@ -176,9 +182,17 @@ class AlgorithmAgent:
         for name in _COUNTERS:
             setattr(self, name, saved.counters[name])
 
+    def reseed(self, seed: int | None) -> None:
+        """Go on with all that it has been told, on another random stream."""
+        self._catch_up()
+        self.player.rng.bit_generator.state = stream("agent", seed).bit_generator.state
+
     def _catch_up(self) -> None:
         """Learn from the decisions that were settled."""
+        if not self._settled:
+            return
         feedback, oldest = self.player.feedback, next(iter(self.waiting), self.next_id)
+        latest = self.player.decision.probabilities.copy()
         with self._undisturbed():
             for id in sorted(self._settled):
                 record, reward, side_rewards = self._settled.pop(id)
@@ -187,6 +201,7 @@ class AlgorithmAgent:
                 feedback.overtaken = max(0, min(id - oldest, len(self.waiting)))
                 self._update(reward, side_rewards)
         feedback.delay = feedback.overtaken = 0
+        self.player.decision.probabilities[:] = latest
 
     @contextmanager
     def _undisturbed(self) -> Iterator[None]:
@@ -224,6 +239,7 @@ class AlgorithmAgent:
         if type(reward) is not float:
             reward = _as_float(reward, low, high)
         if not low <= reward <= high:
+            checks.real("a reward", reward, -MAX_REWARD, MAX_REWARD)  # which no range allows
             raise ValueError(
                 f"the reward {reward!r} is outside the reward range ({low:g}, {high:g}). Declare "
                 "the true range: make_agent(..., reward_range=(low, high)). bobw and restarting "
@@ -262,7 +278,9 @@ class AlgorithmAgent:
 
 
 def _as_float(reward: Any, low: float, high: float) -> float:
-    if isinstance(reward, np.float32) and np.float32(low) <= reward <= np.float32(high):
-        return min(high, max(low, float(reward)))  # vector envs round, at times past the range
+    if isinstance(reward, np.float32):  # vector envs round, at times past the range
+        nearest = min(high, max(low, float(reward)))
+        if abs(nearest) <= _MAX_FLOAT32 and np.float32(nearest) == reward:
+            return nearest
     number = reward.item() if isinstance(reward, np.ndarray | np.generic) else reward
     return checks.real("a reward", int(number) if isinstance(number, bool) else number)

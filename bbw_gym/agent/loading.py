@@ -19,7 +19,7 @@ def load_agent(
     """Open an agent that ``agent.save`` wrote. It goes on with exactly the same actions.
 
     A file holds no code, so pass again, in the same order, ``policies`` that are functions or
-    models, and an ``observation_space`` that is not a ``Box``.
+    models, and an ``observation_space`` that is neither a ``Box`` nor ``Discrete``.
     """
     saved, written_in = read_agent(Path(path))
     spec = agent_specs()[checks.one_of("agent", saved.name, agent_specs())]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
+from bbw_gym.agent.agent_file import without_code
 from bbw_gym.agent.specs import agent_specs, agents_for
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
@@ -28,6 +29,7 @@ def make_agent(
 
     ``env`` is a world, a :class:`Problem`, or any Gymnasium env with a ``Discrete`` action space.
     Give ``reward_range`` where that env, or a wrapper, pays outside the range that it declares.
+    If it declares none, ``bobw`` and ``restarting`` take any reward, and the others assume (0, 1).
 
     >>> make_agent("bobw", Problem(arms=5), seed=0).act(None) in range(5)
     True
@@ -35,7 +37,8 @@ def make_agent(
     from bbw_gym.agent.algorithm_agent import AlgorithmAgent  # imports numba
 
     spec = agent_specs()[checks.one_of("agent", name, agent_specs())]
-    problem = problem_of(env, UNBOUNDED if spec.adaptive else (0.0, 1.0))
+    needs_no_range = spec.adaptive and not spec.uses_range(parameters)
+    problem = problem_of(env, UNBOUNDED if needs_no_range else (0.0, 1.0))
     if reward_range is not None:
         problem = problem.keeping(STRUCTURE, reward_range)
     if unmet := spec.unmet(problem):
@@ -50,7 +53,7 @@ def make_agent(
     else:
         algorithm = checks.call(spec.build, problem, what=what, keywords=parameters)
         agent = AlgorithmAgent(algorithm, problem, seed)
-    agent.recipe = name, _plain_defaults(spec.build) | parameters
+    agent.recipe = name, without_code(_plain_defaults(spec.build) | parameters)
     if isinstance(env, gym.Env):
         agent.first_action = int(getattr(env.action_space, "start", 0))
         agent.reward_wrappers = _reward_wrappers(env) if problem.graph is not None else []

@@ -17,6 +17,8 @@ def described(problem: Problem) -> dict[str, Any]:
         data |= {"table": policies.table, "contexts": policies.contexts}
     if problem.context_size and isinstance(space := problem.observation_space, spaces.Box):
         data |= {"low": space.low, "high": space.high}
+    if isinstance(steps := problem.observation_space, spaces.Discrete):
+        data["discrete"] = [int(steps.n), int(steps.start)]
     return data
 
 
@@ -28,6 +30,8 @@ def rebuilt(data: dict[str, Any], policies: Any, space: spaces.Space[Any] | None
         raise ValueError(f"this agent chooses among {count} policies; pass them again as policies=")
     if "low" in data:
         space = spaces.Box(data["low"], data["high"], dtype=data["low"].dtype)
+    if "discrete" in data:
+        space = spaces.Discrete(data["discrete"][0], start=data["discrete"][1])
     if data["context_size"] and space is None:
         raise ValueError("this agent's observation space was not saved; pass observation_space=")
     return Problem(

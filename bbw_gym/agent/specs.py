@@ -42,6 +42,8 @@ class AgentSpec:
         reads: The fields of a problem's structure that it uses. It is not shown the others.
         adaptive: Whether it measures the rewards' scale itself, and so needs no reward range.
             ``build`` then takes the seed after the problem, and returns the whole agent.
+        uses_range: Whether, given its parameters, an adaptive agent uses the range after all. It
+            then assumes (0, 1) of an env that declares none, as other agents do.
         migrations: For a format of saved agents, what changes this agent's contents to the next's.
     """
 
@@ -51,6 +53,7 @@ class AgentSpec:
     needs: tuple[Need, ...] = ()
     reads: tuple[str, ...] = ()
     adaptive: bool = False
+    uses_range: Callable[[Mapping[str, Any]], bool] = lambda parameters: False
     migrations: Mapping[int, Callable[[SavedAgent], None]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ from bbw_gym.worlds.base import world_of
 from bbw_gym.worlds.registration import world_ids
 
 MAX_POINTS = 2_000  # in one sweep
-CODE_KEYWORDS = ("schedule", "learner", "base", "policies")  # may hold file.py:name
+CODE_KEYWORDS = ("schedule", "learner", "base", "policies", "specialists")  # as file.py:name
 FILE_KEYWORDS = ("data", "table")  # may hold a path, from the study's folder
 
 

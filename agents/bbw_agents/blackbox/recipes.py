@@ -1,7 +1,7 @@
 """The blackbox agents, as compositions of parts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from bbw_agents.baselines.changing.restarting import steady
@@ -15,7 +15,7 @@ from bbw_agents.blackbox.panel import Panel
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
-from bbw_agents.blackbox.specialists import AdvisedAgent, Proxy, specialist_from
+from bbw_agents.blackbox.specialists import Specialists
 from bbw_agents.estimators import estimator_for
 from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale, Scale
 from bbw_agents.learners.hedge import Hedge
@@ -24,7 +24,6 @@ from bbw_gym.agent.algorithm import Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.randomness import stream
 
 
 def bobw(
@@ -56,18 +55,16 @@ def bobw(
                 blackbox(problem, [], DeclaredScale(), PLAIN, caution, learner), problem, seed
             )
     given = built_in_specialists(problem) if specialists is None else specialists
-    seeds, players, outsiders = stream("specialists", seed), [], []
-    for each in given:
-        agent = specialist_from(each, problem, int(seeds.integers(2**31)))
-        if type(agent) is not AlgorithmAgent:
-            outsiders.append((agent, proxy := Proxy()))
-            agent = AlgorithmAgent(proxy, Problem(problem.arms), 0, adaptive=True)
-        players.append(agent.player)
-    constants = ADVISED if players else PLAIN
-    epochs = blackbox(problem, players, MeasuredScale(), constants, caution, learner)
-    if outsiders:
-        return AdvisedAgent(epochs, problem, seed, outsiders)
-    return AlgorithmAgent(epochs, problem, seed, adaptive=True)
+    seated = Specialists(given, problem, seed)
+    constants = ADVISED if given else PLAIN
+    epochs = blackbox(problem, seated.players, MeasuredScale(), constants, caution, learner)
+    return seated.agent_around(epochs)
+
+
+def without_specialists(parameters: Mapping[str, Any]) -> bool:
+    """Whether ``bobw`` plays in a declared range with these parameters, as other agents do."""
+    specialists = parameters.get("specialists")
+    return isinstance(specialists, list | tuple) and not specialists
 
 
 def built_in_specialists(problem: Problem) -> list[Any]:

@@ -1,39 +1,130 @@
-"""From what a user names as a specialist to something that can take a seat in the corral."""
+"""From what a user names as a specialist to an agent that can take a seat in the corral."""
 
 import copy
 import inspect
+import itertools
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any, SupportsFloat, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from bbw_gym.agent import make_agent
-from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
+from bbw_agents.blackbox.epochs import Epochs
+from bbw_agents.blackbox.outsiders import AdvisedAgent, FittedModel, Outsider
+from bbw_agents.blackbox.paper_corral import PaperCorral
+from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
+from bbw_gym.agent import agent_specs, make_agent
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.live import Ticket
 from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
-from bbw_gym.support import checks
+from bbw_gym.support.randomness import stream
 
-Choice = TypeVar("Choice", int, Ticket)
+MAX_SPECIALISTS = 32  # each is a further link in a chain that is compiled
 
 
-def specialist_from(given: Any, problem: Problem, seed: int) -> Any:
+class Specialists:
+    """The specialists of one ``bobw``, each with a name and a random stream of its own."""
+
+    def __init__(self, given: Sequence[Any], problem: Problem, seed: int | None) -> None:
+        if len(given) > MAX_SPECIALISTS:
+            raise ValueError(
+                f"bobw takes at most {MAX_SPECIALISTS} specialists, not {len(given):,}; "
+                "give a large class of fixed models as the problem's policies"
+            )
+        self.problem, self.seed = problem, seed
+        self.agents: dict[str, Any] = {}
+        self.players: list[Player] = []
+        self.outsiders: list[Outsider] = []
+        seeds = stream("specialists", seed)
+        for each in given:
+            self.add(each, int(seeds.integers(2**31)))
+
+    def add(self, given: Any, seed: int) -> None:
+        agent = agent_from(given, self.problem, seed)
+        name, twins = name_of(given, agent), itertools.count(2)
+        while name in self.agents:
+            name = f"{name_of(given, agent)} {next(twins)}"
+        self.agents[name] = agent
+        if runs_inside(agent):
+            agent.reseed(seed)  # on the corral's own stream, its advice would foretell the draw
+            self.players.append(agent.player)
+            self.outsiders += getattr(agent, "outsiders", [])
+        else:
+            self.outsiders.append(outsider := Outsider(name, agent, self.problem.arms))
+            self.players.append(outsider.player(seed))
+
+    def agent_around(self, epochs: Epochs) -> AlgorithmAgent:
+        """The agent that runs a blackbox in which ``players`` have their seats."""
+        agent = (
+            AdvisedAgent(epochs, self.problem, self.seed, self.outsiders)
+            if self.outsiders
+            else AlgorithmAgent(epochs, self.problem, self.seed, adaptive=True)
+        )
+        agent.specialists = self.agents
+        for seat, player in enumerate(self.players, self.problem.policy_count):
+            if isinstance(getattr(player.algorithm, "inner", None), PaperCorral | PaperWeakCorral):
+                player.algorithm = OwnRounds(player.algorithm, agent.player.decision, seat)
+        return agent
+
+
+class OwnRounds(Part):
+    """Advises an algorithm's own draw, and teaches it only in the rounds in which it is followed.
+
+    The paper's corrals weigh a loss by the side that they drew, so they cannot use another's play.
+    """
+
+    STATE = ()
+    NOTES = ("policy",)
+
+    def __init__(self, inner: Algorithm, played: Decision, seat: int) -> None:
+        self.inner, self.played, self.seat = inner, played, seat
+        self.policy = 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        self.inner.choose(decision, rng)
+        self.policy = decision.policy
+        fill(decision.probabilities, 0.0)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        if self.played.policy == self.seat:
+            decision.policy = self.policy
+            self.inner.learn(decision, feedback)
+
+
+def agent_from(given: Any, problem: Problem, seed: int) -> Any:
     """An agent, from a name, a fitted model, an agent, or a callable that builds one."""
     if isinstance(given, str):
         return make_agent(given, problem, seed)
-    if isinstance(given, type) or not (hasattr(given, "act") or hasattr(given, "predict")):
-        given = _built(given, problem, seed)
-    elif hasattr(given, "act"):
-        given = copy.deepcopy(given)  # so that what one run teaches it does not reach the next
-    if type(given) is AlgorithmAgent and not problem.shows(given.problem):
-        raise ValueError("a specialist was made for another problem than bobw's")
-    if hasattr(given, "act") and hasattr(given, "update"):
-        return given
-    if hasattr(given, "predict"):
-        return FittedModel(given, problem)
-    raise TypeError(f"a specialist needs act and update, or predict, unlike {type(given).__name__}")
+    is_made = not isinstance(given, type) and (hasattr(given, "act") or hasattr(given, "predict"))
+    agent = given if is_made else _built(given, problem, seed)
+    if _is_from_sb3(agent):
+        from bbw_gym.sb3 import SB3Agent, frozen
+
+        agent = agent.agent if isinstance(agent, SB3Agent) else frozen(agent)(problem, seed)
+    if runs_inside(agent):
+        _check_fit(agent, problem)
+    if hasattr(agent, "act") and hasattr(agent, "update"):
+        # A copy, so that what one run teaches it does not reach the next.
+        return copy.deepcopy(agent, {id(problem.policies): problem.policies}) if is_made else agent
+    if hasattr(agent, "predict"):
+        return FittedModel(agent, problem)
+    raise TypeError(f"a specialist needs act and update, or predict, unlike {type(agent).__name__}")
+
+
+def runs_inside(agent: Any) -> bool:
+    """Whether its algorithm is all that there is to it, so that the corral can run that itself."""
+    is_ours = type(agent) in (AlgorithmAgent, AdvisedAgent)
+    return is_ours and not {"act", "update"} & vars(agent).keys()
+
+
+def name_of(given: Any, agent: Any) -> str:
+    if (name := str(getattr(given, "__name__", "<lambda>"))) != "<lambda>":
+        return name
+    if isinstance(agent, AlgorithmAgent) and agent.recipe is not None:
+        return agent.recipe[0]
+    return type(given if hasattr(given, "predict") else agent).__name__
 
 
 def _built(build: Any, problem: Problem, seed: int) -> Any:
@@ -47,100 +138,20 @@ def _built(build: Any, problem: Problem, seed: int) -> Any:
     return build(problem, seed)
 
 
-class FittedModel:
-    """A model that advises, and learns nothing. One from SB3 advises its likeliest action."""
-
-    def __init__(self, model: Any, problem: Problem) -> None:
-        sb3 = sys.modules.get("stable_baselines3.common.base_class")
-        self.from_sb3 = sb3 is not None and isinstance(model, sb3.BaseAlgorithm | sb3.BasePolicy)
-        self.model: Any = model if self.from_sb3 else problem.as_policies([model])
-
-    def act(self, observation: Any) -> Any:
-        if self.from_sb3:
-            return self.model.predict(observation, deterministic=True)[0]
-        return self.model.advise([observation])[0][0]
-
-    def update(self, action: int, reward: float, info: Any = None) -> None:
-        pass
+def _is_from_sb3(model: Any) -> bool:
+    """Without importing SB3, which takes seconds: whoever holds such a model has done that."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    return sb3 is not None and isinstance(model, sb3.BaseAlgorithm | sb3.BasePolicy)
 
 
-class Proxy(Part):
-    """Holds the seat of an agent that is plain Python, so that the corral stays compiled."""
-
-    STATE = ()
-
-    def __init__(self) -> None:
-        self.arm = 0
-
-    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        decision.play(self.arm)
-
-    def learn(self, decision: Decision, feedback: Feedback) -> None:
-        pass
-
-
-class AdvisedAgent(AlgorithmAgent):
-    """A blackbox that asks outside agents before each round, and tells them what was played.
-
-    They know only ``act`` and ``update``. So before a late reward, each is shown that reward's own
-    observation again, and what it then advises is ignored.
-    """
-
-    def __init__(
-        self,
-        algorithm: Algorithm,
-        problem: Problem,
-        seed: int | None,
-        outsiders: list[tuple[Any, Proxy]],
-    ) -> None:
-        super().__init__(algorithm, problem, seed, adaptive=True)
-        self.outsiders = outsiders
-        self._observations: dict[int | None, Any] = {}  # by a ticket's id, or None for an act()
-        self._shown: Any = None  # the last that they saw, unless they have had its reward
-
-    def act(self, observation: Any = None) -> int:
-        action = self._advised(super().act, observation)
-        self._observations[None] = self._shown
-        return action
-
-    def decide(self, observation: Any = None) -> Ticket:
-        ticket = self._advised(super().decide, observation)
-        self._observations[ticket.id] = self._shown
-        return ticket
-
-    def update(
-        self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
-    ) -> None:
-        super().update(action, reward, info)
-        self._tell(None, action, reward, info)
-
-    def settle(
-        self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
-    ) -> Ticket:
-        ticket = super().settle(id, reward, info)
-        self._tell(ticket.id, ticket.action, reward, info)
-        return ticket
-
-    def cancel(self, id: int) -> Ticket:
-        ticket = super().cancel(id)
-        del self._observations[ticket.id]
-        return ticket
-
-    def _advised(self, choose: Callable[[Any], Choice], observation: Any) -> Choice:
-        self._shown = [copy.deepcopy(observation)]  # in a new list, which tells it from its equals
-        for agent, proxy in self.outsiders:
-            advice = agent.act(copy.deepcopy(observation))
-            try:
-                proxy.arm = checks.arm(advice, self.problem.arms)
-            except ValueError as error:
-                raise ValueError(f"the specialist {type(agent).__name__}: {error}") from None
-        return choose(observation)
-
-    def _tell(self, id: int | None, action: int, reward: Any, info: Any) -> None:
-        shown, latest, self._shown = self._observations.pop(id), self._shown, None
-        for agent, _ in self.outsiders:
-            if shown is not latest and not isinstance(agent, FittedModel):
-                agent.act(copy.deepcopy(shown[0]))
-            agent.update(
-                int(action) - self.first_action, float(reward), {} if info is None else info
-            )
+def _check_fit(agent: AlgorithmAgent, problem: Problem) -> None:
+    if agent.recipe is None:
+        serves = agent.problem.graph is not None or not problem.hides_rewards
+    else:
+        serves = agent_specs()[agent.recipe[0]].serves(problem)
+    if not (serves and problem.shows(agent.problem)):
+        raise ValueError(
+            f"the specialist {name_of(agent, agent)} was made for other arms, structure or "
+            "reward_range than bobw. Make both from one env or Problem, or give a callable "
+            "(problem, seed) -> agent"
+        )

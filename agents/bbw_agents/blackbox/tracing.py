@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium as gym
 import pandas as pd
 
+from bbw_agents.baselines.changing.restarting import Restarting
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE
+from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import world_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -20,18 +22,37 @@ class Inside(NamedTuple):
     """The state behind the last action. What a user's own algorithm does not have is NaN."""
 
     epoch: int
-    candidate: int
+    candidate: int  # specialists are numbered after the arms or policies
     candidate_probability: float
     bonus: float
+    candidate_name: str  # "arm 2", "policy 7", or a specialist's name
+    leading_specialist: str  # the one that is likelier than any other choice, or ""
+    specialists_probability: float  # of following any of them
+    restarts: int  # how often a specialist has forgotten all that it knew
 
 
 def inside(agent: AlgorithmAgent) -> Inside:
     """A look at a blackbox agent, between ``act`` and ``update``."""
-    epochs = _epochs_of(agent)
-    over_arms = agent.probabilities if agent.problem.policies is None else None
-    chances = getattr(epochs.inner, "overall", over_arms)
-    chance = math.nan if chances is None else float(chances[epochs.candidate])
-    return Inside(epochs.epoch, epochs.candidate, chance, getattr(epochs.inner, "bonus", math.nan))
+    epochs, names, first = _epochs_of(agent), list(agent.specialists), agent.problem.policy_count
+    has_policies, candidate = agent.problem.policies is not None, epochs.candidate
+    chances: Any = getattr(epochs.inner, "overall", None if has_policies else agent.probabilities)
+    likeliest = int(chances.argmax()) if names else 0
+    fixed = f"{'policy' if has_policies else 'arm'} {candidate}" if candidate >= 0 else ""
+    return Inside(
+        epoch=epochs.epoch,
+        candidate=candidate,
+        candidate_probability=math.nan if chances is None else float(chances[candidate]),
+        bonus=getattr(epochs.inner, "bonus", math.nan),
+        candidate_name=names[candidate - first] if candidate >= first else fixed,
+        leading_specialist=names[likeliest - first] if likeliest >= first else "",
+        specialists_probability=float(chances[first:].sum()) if names else 0.0,
+        restarts=restarts_in(agent),
+    )
+
+
+def restarts_in(agent: AlgorithmAgent) -> int:
+    algorithms = (getattr(each, "algorithm", None) for each in agent.specialists.values())
+    return sum(each.restarts for each in algorithms if isinstance(each, Restarting))
 
 
 @dataclass(frozen=True)
@@ -42,44 +63,84 @@ class Trace:
 
     @property
     def epochs(self) -> pd.DataFrame:
-        """A row per epoch: its candidate, and its first and last round."""
-        rounds = self.table.groupby(["epoch", "candidate"])["round"]
-        return pd.DataFrame({"first": rounds.min(), "last": rounds.max()}).reset_index()
+        """A row per epoch: its candidate, its first and last round, and the candidate's name."""
+        return self.table.groupby(["epoch", "candidate"], as_index=False).agg(
+            first=("round", "min"), last=("round", "max"), name=("candidate_name", "first")
+        )
+
+    @property
+    def restarts(self) -> list[int]:
+        """The first round after each time that a specialist forgot."""
+        return [int(each) for each in self.table["round"][self.table["restarts"].diff() > 0]]
 
     def plot(self, *, log_x: bool = True) -> "Figure":
-        """Four panels over the rounds, with a line where each epoch starts."""
+        """Four panels over the rounds, with a line at each new epoch and each restart."""
         import matplotlib.pyplot as plt
-        from matplotlib.ticker import MaxNLocator
 
         from bbw_gym.reports.plots import tidy
 
-        colours = {
-            "candidate": ORANGE,
-            "candidate_probability": BLUE,
-            "bonus": GREEN,
-            "regret": PURPLE,
-        }
+        table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
         figure, panels = plt.subplots(4, sharex=True, figsize=(8, 7), layout="constrained")
-        for axes, (column, colour) in zip(panels, colours.items(), strict=True):
-            axes.step(self.table["round"], self.table[column], where="post", color=colour, lw=1.4)
-            axes.set_ylabel(column.replace("_", "'s\n"))
-            for start in self.epochs["first"].iloc[1:]:
-                axes.axvline(start, color=GREY, linestyle="--", linewidth=0.9)
-            tidy(axes, log_x=log_x)
-        panels[0].yaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+        def draw(
+            axes: "Axes", values: Any, colour: str, label: str = "", width: float = 1.4
+        ) -> None:
+            axes.step(table["round"], values, where="post", color=colour, lw=width, label=label)
+
+        draw(panels[0], candidates.index.get_indexer(pd.Index(table["candidate"])), ORANGE)
+        panels[0].set_yticks(range(len(candidates)), list(candidates), parse_math=False)
+        panels[0].set_ylim(-0.5, len(candidates) - 0.5)
+        if table["specialists_probability"].any():
+            self._shade_leads(panels[0])
+            draw(panels[1], table["specialists_probability"], SKY, "P(a specialist)", width=3)
+        draw(panels[1], table["candidate_probability"], BLUE, "P(the candidate)")
         panels[1].set_ylim(-0.03, 1.03)
-        panels[-1].set_xlabel("round (dashed lines start a new epoch)")
+        draw(panels[2], table["bonus"], GREEN)
+        draw(panels[3], table["regret"], PURPLE)
+        marks = [
+            (self.epochs["first"].iloc[1:], GREY, "--", "a new epoch"),
+            (self.restarts, VERMILION, ":", "a specialist forgets"),
+        ]
+        for axes, title in zip(
+            panels, ["candidate", "probability", "bonus", "regret"], strict=True
+        ):
+            for rounds, colour, style, label in marks:
+                for round in rounds:
+                    axes.axvline(round, color=colour, linestyle=style, lw=1.1, label=label)
+            axes.set_ylabel(title)
+            tidy(axes, log_x=log_x)
+        panels[-1].set_xlabel("round")
+        keys = {
+            label: handle
+            for axes in panels
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        legend = figure.legend(
+            keys.values(), keys.keys(), loc="outside lower center", ncols=3, frameon=False
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
         return figure
+
+    def _shade_leads(self, axes: "Axes") -> None:
+        leader = self.table["leading_specialist"]
+        colours = (SKY, GREEN, PURPLE, GREY)
+        for number, name in enumerate(leader[leader != ""].unique()):
+            axes.fill_between(
+                self.table["round"], 0, (leader == name).astype(float), step="post", lw=0,
+                color=colours[number % len(colours)], alpha=0.2, label=f"{name} leads",
+                transform=axes.get_xaxis_transform(),
+            )  # fmt: skip
 
 
 def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None) -> Trace:
-    """Play an episode, and record the rounds on both sides of each epoch's end and many between.
+    """Play an episode. Record the rounds on both sides of each new epoch or restart, and many more.
 
     >>> import bbw_gym
     >>> env = gym.make("BBW-MAB-v0", means=[0.1, 0.1, 0.9], horizon=500)
-    >>> agent = bbw_gym.make_agent("bobw", env, seed=0)
-    >>> int(trace(env, agent, seed=0).epochs["candidate"].iloc[-1])
-    2
+    >>> agent = bbw_gym.make_agent("bobw", env, seed=0, specialists=[])
+    >>> trace(env, agent, seed=0).epochs["name"].iloc[-1]
+    'arm 2'
     """
     world, epochs = world_of(env), _epochs_of(agent)
     observation, _ = env.reset(seed=seed)
@@ -89,10 +150,11 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
         round, regret, state = world.round + 1, world.regret, inside(agent)
         observation, reward, terminated, truncated, info = env.step(action)
         agent.update(action, reward, info)
-        done, epoch_ended = terminated or truncated, epochs.epoch != state.epoch
-        if round >= due or epoch_ended or done:
+        done = terminated or truncated
+        turned = (epochs.epoch, restarts_in(agent)) != (state.epoch, state.restarts)
+        if round >= due or turned or done:
             rows.append((round, regret, *state))
-            due = round + 1 + (0 if epoch_ended else round // 200)
+            due = round + 1 + (0 if turned else round // 200)
     return Trace(pd.DataFrame(rows, columns=["round", "regret", *Inside._fields]))
 
 

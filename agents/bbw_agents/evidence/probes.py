@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bbw_agents.blackbox.constants import PLAIN
+from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.paper_bases import exp2_base
 from bbw_agents.blackbox.recipes import learner_for
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
-from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
@@ -55,6 +56,21 @@ class FixedCandidate(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.strays += decision.policy != self.candidate
+        self.inner.learn(decision, feedback)
+
+
+class Watched(Part):
+    """Counts the rounds in which a specialist is the likeliest choice of an algorithm's corral."""
+
+    def __init__(self, inner: Algorithm, corral: Corral) -> None:
+        self.inner, self.corral = inner, corral
+        self.led = 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        self.inner.choose(decision, rng)
+        self.led += int(np.argmax(self.corral.overall) >= len(decision.advice))
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.inner.learn(decision, feedback)
 
 

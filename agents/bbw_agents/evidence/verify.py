@@ -9,17 +9,19 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
 
+from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.tracing import restarts_in
 from bbw_agents.estimators import estimator_for
-from bbw_agents.evidence.probes import FixedCandidate, Starved, as_stable_base
+from bbw_agents.evidence.probes import FixedCandidate, Starved, Watched, as_stable_base
 from bbw_agents.protocols import StableBase
 from bbw_gym import make_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
@@ -37,6 +39,8 @@ class Finding(NamedTuple):
     measured: float
     bound: float
     informative: bool = True  # false where even the worst play would meet the bound
+    led: float = math.nan  # the share of the rounds in which a specialist led
+    restarts: float = math.nan  # of specialists, in a run
 
     @property
     def fails(self) -> bool:
@@ -47,6 +51,16 @@ class Finding(NamedTuple):
         if not self.informative:
             return "too early to tell"
         return "FAILS" if self.fails else "holds"
+
+
+class Run(NamedTuple):
+    """One episode, or the mean of several."""
+
+    regret: float
+    observed_regret: float
+    strays: float  # plays of anything but a fixed candidate
+    led: float
+    restarts: float
 
 
 @dataclass(frozen=True)
@@ -62,7 +76,7 @@ class Verifier:
     @cached_property
     def proved(self) -> bool:
         """Whether the agent is built on a corral of the paper's, for which its theorems hold."""
-        return isinstance(self.epochs(self.make())[0].inner, PaperCorral | PaperWeakCorral)
+        return isinstance(self.build(self.make())[1].inner, PaperCorral | PaperWeakCorral)
 
     def findings(self) -> Iterator[Finding]:
         yield from self.stability()
@@ -72,7 +86,7 @@ class Verifier:
     def stability(self) -> Iterator[Finding]:
         """Regret <= sqrt(c1 sum 1/q) + c2 / min q, when feedback comes with probability q."""
         env = self.make()
-        problem = self.epochs(env)[1]
+        problem = self.build(env)[0].problem.keeping(["graph", "features", "policies"])
         for case, first, last in [
             ("q = 1", 1, 1),
             ("q = 0.3", 0.3, 0.3),
@@ -92,20 +106,17 @@ class Verifier:
         env = self.make()
         c1, c2 = self.constants(env)
         log_t, values = math.log(self.horizon), _policy_values(env)
-        for case, candidate in [("worst", values.argmin()), ("best", values.argmax())]:
-            regrets, strays = [], []
-            for seed in range(self.seeds):
-                epochs, problem = self.epochs(env)
-                fixed = FixedCandidate(epochs.inner, int(candidate))
-                regrets.append(
-                    run_episode(env, AlgorithmAgent(fixed, problem, seed), seed).regret[-1]
-                )
-                strays.append(fixed.strays)
-            measured, case = float(np.mean(regrets)), f"the candidate is the {case}"
+        specialists = enumerate(self.build(env)[0].specialists, len(values))
+        for name, candidate in [
+            ("the worst", int(values.argmin())),
+            *((name, seat) for seat, name in specialists),
+            ("the best", int(values.argmax())),
+        ]:
+            run, case = self.mean_run(env, candidate), f"the candidate is {name}"
             bound = math.sqrt(4 * c1 * self.horizon) + c2 * log_t
-            yield _finding("sqrt(T) against every action", case, measured, bound, env)
-        bound = math.sqrt(c1 * log_t * np.mean(strays)) + c2 * log_t
-        yield _finding("less against the candidate", case, measured, bound, env)
+            yield _finding("sqrt(T) against every action", case, run.regret, bound, env, run)
+        bound = math.sqrt(c1 * log_t * run.strays) + c2 * log_t
+        yield _finding("less against the candidate", case, run.regret, bound, env, run)
 
     def growth(self) -> Iterator[Finding]:
         """Theorem 6: R + sqrt(R C) with R = c1 ln T / gap, or sqrt(T) against an adversary."""
@@ -127,10 +138,9 @@ class Verifier:
     ) -> Iterator[Finding]:
         findings = []
         for value, env in envs.items():
-            agents = (make_agent(self.agent, env, s, **self.parameters) for s in range(self.seeds))
-            regrets = [run_episode(env, a, s).observed_regret[-1] for s, a in enumerate(agents)]
-            case, measured = f"{name} = {value:,g}", float(np.mean(regrets))
-            findings.append(_finding(promise, case, measured, self.theorem(env), env))
+            run, case = self.mean_run(env), f"{name} = {value:,g}"
+            bound = self.theorem(env)
+            findings.append(_finding(promise, case, run.observed_regret, bound, env, run))
             yield findings[-1]
         logs = np.log([max(1, finding.measured) for finding in findings])
         slope = float(np.polyfit(np.log(list(envs)), logs, 1)[0])
@@ -153,19 +163,40 @@ class Verifier:
     def make(self, **keywords: Any) -> gym.Env[Any, Any]:
         return gym.make(self.world, **{"horizon": self.horizon, "gap": GAP, **keywords})
 
-    def epochs(self, env: gym.Env[Any, Any]) -> tuple[Epochs, Problem]:
-        agent = make_agent(self.agent, env, 0, **self.parameters)
+    def build(self, env: gym.Env[Any, Any], seed: int = 0) -> tuple[AlgorithmAgent, Epochs]:
+        agent = make_agent(self.agent, env, seed, **self.parameters)
         if not isinstance(agent.algorithm, Epochs):
             raise ValueError(f"verify takes bobw or bobw-paper, not {self.agent}")
-        return agent.algorithm, agent.problem
+        return agent, agent.algorithm
+
+    def mean_run(self, env: gym.Env[Any, Any], candidate: int | None = None) -> Run:
+        runs = [self.run(env, seed, candidate) for seed in range(self.seeds)]
+        return Run(*np.mean(runs, axis=0).tolist())
+
+    def run(self, env: gym.Env[Any, Any], seed: int, candidate: int | None) -> Run:
+        """The agent as it is, or with one candidate throughout. The rigs go inside its player."""
+        agent, epochs = self.build(env, seed)
+        player, fixed, watched = agent.player, None, None
+        if candidate is not None:
+            player.algorithm = fixed = FixedCandidate(epochs.inner, candidate)
+        if agent.specialists:
+            player.algorithm = watched = Watched(player.algorithm, cast(Corral, epochs.inner))
+        curve = run_episode(env, agent, seed)
+        return Run(
+            curve.regret[-1],
+            curve.observed_regret[-1],
+            strays=fixed.strays if fixed else math.nan,
+            led=watched.led / world_of(env).horizon if watched else math.nan,
+            restarts=restarts_in(agent) if watched else math.nan,
+        )
 
     def base(self, problem: Problem) -> StableBase:
         if self.proved:
-            return paper_base(problem, **self.parameters)
-        return as_stable_base(problem, **self.parameters)
+            return paper_base(problem, self.parameters.get("base"))
+        return as_stable_base(problem, self.parameters.get("learner"))
 
     def constants(self, env: gym.Env[Any, Any]) -> tuple[float, float]:
-        problem = self.epochs(env)[1]
+        problem = self.build(env)[0].problem
         if self.proved:
             base = self.base(problem)
             return base.c1, base.c2 + math.sqrt(base.c1)
@@ -179,7 +210,13 @@ def _policy_values(env: gym.Env[Any, Any]) -> Any:
 
 
 def _finding(
-    promise: str, case: str, measured: float, bound: float, env: gym.Env[Any, Any]
+    promise: str,
+    case: str,
+    measured: float,
+    bound: float,
+    env: gym.Env[Any, Any],
+    run: Run | None = None,
 ) -> Finding:
     worst_play = world_of(env).horizon * np.ptp(_policy_values(env))
-    return Finding(promise, case, measured, bound, bool(bound < worst_play or measured > bound))
+    finding = Finding(promise, case, measured, bound, bool(bound < worst_play or measured > bound))
+    return finding if run is None else finding._replace(led=run.led, restarts=run.restarts)

@@ -1,0 +1,173 @@
+"""Specialists in plain Python, which advise a compiled blackbox from outside."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple, SupportsFloat
+
+import numpy as np
+
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.live import Ticket
+from bbw_gym.compiled import Part
+from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+from bbw_gym.support.randomness import stream
+
+
+class FittedModel:
+    """A model that advises, and learns nothing. It is read as the problem reads its policies."""
+
+    def __init__(self, model: Any, problem: Problem) -> None:
+        self.policies, self.arms = problem.as_policies([model]), problem.arms
+
+    def act(self, observation: Any) -> int:
+        advice = self.policies.advise([observation])
+        return int(checks.arm_table("its advice", advice, self.arms, "contexts", "models")[0, 0])
+
+    def update(self, action: int, reward: float, info: Any = None) -> None:
+        pass
+
+
+class Proxy(Part):
+    """Holds the seat of an outsider, so that the corral stays compiled."""
+
+    STATE = ()
+
+    def __init__(self) -> None:
+        self.arm = 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        decision.play(self.arm)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        pass
+
+
+class Question:
+    """One round's observation, as it was when it was asked."""
+
+    def __init__(self, observation: Any) -> None:
+        self.observation = copy.deepcopy(observation)
+
+
+class Lesson(NamedTuple):
+    question: Question
+    arm: int
+    reward: float
+    info: Mapping[str, Any]
+
+
+class Outsider:
+    """An agent that knows only ``act`` and ``update``. Like a policy, it counts arms from 0.
+
+    Before a late reward it is shown that reward's observation again, and its advice is ignored.
+    """
+
+    def __init__(self, name: str, agent: Any, arms: int) -> None:
+        self.name, self.agent, self.arms = name, agent, arms
+        self.proxy = Proxy()
+        self.in_mind: Question | None = None  # its last question, until that has had its reward
+
+    def player(self, seed: int) -> Player:
+        return Player(self.proxy, Problem(self.arms), stream("agent", seed), adaptive=True)
+
+    def ask(self, question: Question) -> None:
+        self.in_mind = None
+        with self._blamed("could not advise, so no action was chosen"):
+            advice = self.agent.act(copy.deepcopy(question.observation))
+            self.proxy.arm = checks.arm(advice, self.arms)
+        self.in_mind = question
+
+    def teach(self, lesson: Lesson) -> None:
+        in_mind, self.in_mind = self.in_mind, None
+        with self._blamed(
+            f"could not learn that arm {lesson.arm}, which it may not have advised, "
+            f"paid {lesson.reward:g}; bobw itself has taken that reward"
+        ):
+            if in_mind is not lesson.question and not isinstance(self.agent, FittedModel):
+                self.agent.act(copy.deepcopy(lesson.question.observation))
+            self.agent.update(lesson.arm, lesson.reward, lesson.info)
+
+    @contextmanager
+    def _blamed(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
+            cause = f"{type(error).__name__}: {error}"
+            raise kind(f"the specialist {self.name} {what}. {cause}") from error
+
+
+class AdvisedAgent(AlgorithmAgent):
+    """A blackbox that asks its outsiders before each round, and tells them what was played.
+
+    They hear of late rewards when the blackbox does, and in the same order. If one raises, it
+    misses that reward alone, and the others miss none.
+    """
+
+    def __init__(
+        self, algorithm: Algorithm, problem: Problem, seed: int | None, outsiders: list[Outsider]
+    ) -> None:
+        super().__init__(algorithm, problem, seed, adaptive=True)
+        self.outsiders = outsiders
+        self._asked = Question(None)
+        self._questions: dict[int | None, Question] = {}  # by a ticket's id, or None for an act()
+        self._lessons: dict[int, Lesson] = {}  # of the settled decisions
+
+    def act(self, observation: Any = None) -> int:
+        action = super().act(observation)
+        self._questions[None] = self._asked
+        return action
+
+    def decide(self, observation: Any = None) -> Ticket:
+        ticket = super().decide(observation)
+        self._questions[ticket.id] = self._asked
+        return ticket
+
+    def update(
+        self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> None:
+        super().update(action, reward, info)
+        self._teach([self._lesson(None, action, reward, info)])
+
+    def settle(
+        self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> Ticket:
+        info = copy.deepcopy(info)  # the caller may use it again before it is taught
+        ticket = super().settle(id, reward, info)
+        self._lessons[ticket.id] = self._lesson(ticket.id, ticket.action, reward, info)
+        return ticket
+
+    def cancel(self, id: int) -> Ticket:
+        ticket = super().cancel(id)
+        del self._questions[ticket.id]
+        return ticket
+
+    def _choose(self, observation: Any) -> int:
+        if self._lessons:
+            self._catch_up()
+        self._asked = Question(observation)
+        for outsider in self.outsiders:
+            outsider.ask(self._asked)
+        return super()._choose(observation)
+
+    def _catch_up(self) -> None:
+        super()._catch_up()
+        self._teach([self._lessons.pop(id) for id in sorted(self._lessons)])
+
+    def _lesson(self, id: int | None, action: int, reward: Any, info: Any) -> Lesson:
+        arm, reward = int(action) - self.first_action, float(np.asarray(reward).item())
+        return Lesson(self._questions.pop(id), arm, reward, {} if info is None else info)
+
+    def _teach(self, lessons: list[Lesson]) -> None:
+        failure = None
+        for lesson in lessons:
+            for outsider in self.outsiders:
+                try:
+                    outsider.teach(lesson)
+                except Exception as error:
+                    failure = failure or error
+        if failure is not None:
+            raise failure
