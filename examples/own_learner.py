@@ -28,7 +28,8 @@ class RegretMatching:
 
 
 def mine(problem, seed):
-    return bbw_gym.make_agent("bobw", problem, seed, learner=RegretMatching)
+    # With no specialists, all the learning is this learner's.
+    return bbw_gym.make_agent("bobw", problem, seed, learner=RegretMatching, specialists=[])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Put a safety net under a model of your own: follow it while it is right, and hold when it is not.
 
 A shop's model picks one of three offers for each visitor. Half way through, a faulty release swaps
-two of its features, and from then on the model often picks the offer that the visitor likes least.
+two of its features, and from then on the model picks the offer that the visitor likes least.
 """
 
 import gymnasium as gym

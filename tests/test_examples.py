@@ -28,9 +28,19 @@ def test_a_users_part_learns_in_both_worlds(run, name):
         assert means[regime, "mine"] < means[regime, "uniform"] / 3
 
 
-def test_look_inside_ends_on_the_best_arm(run):
+def test_the_safety_net_follows_a_right_model_and_holds_under_a_fooled_one(run):
+    outcome = run("safety_net.py")[0]["outcome"]
+    assert outcome.loc[4000].min() > 0.48  # the model earns 0.5 while it is right
+    alone, netted, relearned = outcome.loc[10_000]
+    assert alone < 0.06
+    assert netted > 0.28  # the best fixed offer earns 0.3
+    assert relearned > 0.45
+
+
+def test_look_inside_forgets_and_ends_on_the_best_arm(run):
     names, _ = run("look_inside.py")
-    assert names["inside"].epochs["candidate"].iloc[-1] == names["env"].unwrapped.means.argmax()
+    assert names["inside"].restarts
+    assert names["agent"].probabilities.argmax() == names["env"].unwrapped.means.argmax()
     assert Path("bbw-inside.png").stat().st_size > 10_000
 
 

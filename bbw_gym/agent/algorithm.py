@@ -128,6 +128,7 @@ class Player(Part):
         if decision.has_policies:
             for policy in range(len(advice)):
                 decision.advice[policy] = advice[policy]
+        fill(decision.probabilities, 0.0)  # a specialist's hold those that were last played with
         self.algorithm.choose(decision, self.rng)
         if not 0 <= decision.arm < len(decision.probabilities):
             raise ValueError("the algorithm chose an arm that does not exist")

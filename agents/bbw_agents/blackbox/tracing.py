@@ -97,7 +97,7 @@ class Trace:
         panels[1].set_ylim(-0.03, 1.03)
         draw(panels[2], table["bonus"], GREEN)
         draw(panels[3], table["regret"], PURPLE)
-        marks = [
+        marks: list[tuple[Any, str, str, str]] = [
             (self.epochs["first"].iloc[1:], GREY, "--", "a new epoch"),
             (self.restarts, VERMILION, ":", "a specialist forgets"),
         ]

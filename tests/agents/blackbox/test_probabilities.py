@@ -65,10 +65,10 @@ def test_inverse_weighting_is_unbiased_by_enumeration(kind, world):
 
 
 def test_weighting_by_tickets_is_unbiased_over_a_sampling_specialists_draws():
-    env = small("linear", 30)
-    agent = make_agent("bobw", env, seed=0)
-    serve(env, agent, 30, delay=0)
-    weights, advised = np.zeros((4000, 6)), set()
+    agent = make_agent("bobw", Problem(3), seed=0, specialists=["thompson"], caution=4)
+    for _ in range(6):
+        agent.update(action := agent.act(), 0.3 + 0.2 * action)
+    weights, advised = np.zeros((2000, 3)), set()
     for row in weights:
         ticket = agent.cancel(agent.decide().id)
         row[ticket.action] = 1 / ticket.probability
@@ -76,7 +76,7 @@ def test_weighting_by_tickets_is_unbiased_over_a_sampling_specialists_draws():
     errors = weights.std(axis=0) / np.sqrt(len(weights))
     assert len(advised) > 1
     assert np.all(np.abs(weights.mean(axis=0) - 1) < 4 * errors)
-    assert errors.max() < 0.25
+    assert errors.max() < 0.15
 
 
 @pytest.mark.parametrize("name", ["bobw", "exp3"])

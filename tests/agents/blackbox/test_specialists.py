@@ -46,10 +46,14 @@ def bobw(problem, *specialists, seed=0):
     return make_agent("bobw", problem, seed, specialists=list(specialists))
 
 
-def interpreted_steps(env, agent):
-    """Each specialist makes another type of blackbox, which is not worth compiling for so little."""
+def interpreted(agent):
+    """Each specialist makes another type of blackbox, too brief here to be worth compiling."""
     agent._act, agent._update = agent.player.act, agent.player.update
-    return steps(env, agent)
+    return agent
+
+
+def interpreted_steps(env, agent):
+    return steps(env, interpreted(agent))
 
 
 @pytest.mark.parametrize(("name", "kind"), pairs())
@@ -91,16 +95,22 @@ def test_a_weighting_specialist_learns_without_bias_from_what_was_played(name, k
     assert mean == pytest.approx(1 - rewards[agent.problem.advice(observation)])
 
 
+@pytest.mark.parametrize("specialist", ["thompson", Moody])
+def test_a_specialist_without_probabilities_advises_one_arm(specialist):
+    env = small("mab", 20)
+    agent = bobw(env, specialist)
+    for _ in interpreted_steps(env, agent):
+        assert sorted(agent.algorithm.inner.panel.advice[0]) == [0, 0, 0, 1]
+
+
 def test_the_paper_agent_learns_only_from_its_own_draws():
-    env = small("mab", 200)
+    env = small("linear", 200)
     agent, followed = bobw(env, "bobw-paper"), 0
     for _ in interpreted_steps(env, agent):
-        followed += agent.player.decision.policy == 4
+        followed += agent.player.decision.policy == 6
     assert 0 < followed < 200
-    assert agent.specialists["bobw-paper"].algorithm.inner.round > 1
     epochs = agent.specialists["bobw-paper"].algorithm
-    assert epochs.epoch > 1 or epochs.length == followed
-    assert epochs.length <= followed
+    assert (epochs.epoch, epochs.length) == (1, followed)
 
 
 def test_a_specialist_is_told_what_was_played():
@@ -167,23 +177,22 @@ def test_an_sb3_model_advises_its_likeliest_action_raw_or_frozen():
     env = small("contextual", 30)
     model = extra("stable_baselines3").A2C("MlpPolicy", env, seed=0, device="cpu").learn(10)
     frozen = extra("bbw_gym.sb3").frozen
-    agent = copy.deepcopy(bobw(env, model, frozen(model), model.policy))
+    agent = interpreted(copy.deepcopy(bobw(env, model, frozen(model), model.policy)))
     assert list(agent.specialists) == ["A2C", "frozen A2C", "ActorCriticPolicy"]
     for observation in np.eye(3, dtype=np.float32):
-        agent.player.act, likeliest = None, model.predict(observation, deterministic=True)[0]
-        agent._act = lambda context, advice: 0
+        likeliest = model.predict(observation, deterministic=True)[0]
         agent.act(observation)
         assert [each.proxy.arm for each in agent.outsiders] == [likeliest] * 3
 
 
 @pytest.mark.parametrize("graph", ["cycle", "loopless-clique", "revealing-action"])
 def test_a_good_specialist_helps_and_a_bad_one_is_dropped_on_every_kind_of_graph(graph):
-    env = gym.make("BBW-Graph-v0", graph=graph, means=[0.1, 0.9, 0.1, 0.1], horizon=2000)
+    env = gym.make("BBW-Graph-v0", graph=graph, means=[0.1, 0.9, 0.1, 0.1], horizon=1000)
     regrets = []
     for advice in (1, 2):
         agent = bobw(env, Moody)
         agent.specialists["Moody"].advice = advice
-        assert list(steps(env, agent))[-200:].count(1) > 150
+        assert list(interpreted_steps(env, agent))[-200:].count(1) > 150
         regrets.append(env.unwrapped.regret)
     assert regrets[0] < regrets[1]
 
@@ -215,8 +224,7 @@ def test_bad_advice_is_named_and_changes_nothing(advice):
 
 
 def test_a_specialist_that_cannot_learn_costs_the_others_nothing():
-    agent = bobw(Problem(4), Moody, Diarist)
-    twin = copy.deepcopy(agent)
+    agent, twin = (interpreted(bobw(Problem(4), Moody, Diarist)) for _ in range(2))
     agent.specialists["Moody"].raises = True
     for each in (agent, twin):
         for ticket, reward in zip([each.decide() for _ in range(3)], [0, 1, 0.5], strict=True):

@@ -1,6 +1,7 @@
 import numpy as np
 
 from bbw_agents.evidence.verify import Verifier
+from helpers import mean_regret
 
 
 class PrefersLosses:
@@ -39,12 +40,28 @@ class Deaf:
     update = skip = restart
 
 
-def verdicts(verifier):
-    return [finding.verdict for finding in verifier.findings()]
-
-
 def test_verify_passes_bobw():
-    assert set(verdicts(Verifier(seeds=4))) == {"holds"}
+    findings = list(Verifier(seeds=4).findings())
+    assert {finding.verdict for finding in findings} == {"holds"}
+    stochastic = [each for each in findings if each.promise == "ln T, stochastic"][2]
+    corrupted = [each for each in findings if each.case.startswith("budget")][2]
+    assert stochastic.led > 0.5
+    assert stochastic.restarts < 1 <= corrupted.restarts
+
+
+def test_the_rigs_leave_an_agents_play_as_it_is():
+    class Worst:
+        def act(self, observation):
+            return int(env.unwrapped.means.argmin())
+
+        def update(self, action, reward, info):
+            pass
+
+    verifier = Verifier(horizon=2000, seeds=1, parameters={"specialists": [Worst()], "caution": 2})
+    run = verifier.run(env := verifier.make(), 0, None)
+    assert run.regret == mean_regret(env, "bobw", 1, **verifier.parameters)
+    assert run.led < 0.2
+    assert run.restarts == 0
 
 
 def test_verify_fails_a_broken_learner_and_a_broken_base():
