@@ -8,7 +8,7 @@ import numpy as np
 from bbw_agents.blackbox.constants import Constants
 from bbw_gym.agent.algorithm import Decision, Feedback, Player
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import add, assign, dot, draw
+from bbw_gym.compiled.numerics import add, assign, dot, draw, fill
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Matrix, Vector
 
@@ -46,6 +46,7 @@ class Seat(Part):
         self.rewards = np.zeros(len(player.decision.probabilities))
 
     def advise(self, decision: Decision, advice: Matrix) -> None:
+        fill(self.player.decision.probabilities, 0.0)  # learn left the corral's there
         arm = self.player.act(decision.context, decision.advice)
         assign(advice[self.row], self.player.decision.probabilities)
         if advice[self.row, arm] == 0:
