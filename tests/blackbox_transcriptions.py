@@ -223,7 +223,7 @@ class PaperExp2(SquareRootPaper):
 
 
 class PaperExp4(SquareRootPaper):
-    """Algorithms 1, 2 and 10."""
+    """Algorithms 1, 2 and 10. On plain arms, each arm is a policy."""
 
     def __init__(self, problem, rng):
         s = Structure(problem)
@@ -236,9 +236,10 @@ class PaperExp4(SquareRootPaper):
 
 
 class PaperTsallis(SquareRootPaper):
-    """Algorithms 1, 2 and 11."""
+    """Algorithms 1, 2 and 11. On plain arms the agent must be asked for this base by name."""
 
-    def __init__(self, problem, rng):
+    def __init__(self, problem, rng, base=None):
+        assert base == "tsallis" or problem.graph is not None
         s = Structure(problem)
         self.m = s.k
         if problem.graph is not None:

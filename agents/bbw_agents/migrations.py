@@ -28,6 +28,9 @@ def from_format_1(saved: SavedAgent) -> None:
         latest = np.array(saved.state["player.decision"][old], kind)
         saved.state[path][name] = latest if latest.ndim else latest.item()
         saved.notes[f"{path}.{name}"] = np.array(saved.notes[f"player.decision.{old}"], kind)
+    structured = any(saved.problem.get(each) is not None for each in ("graph", "features"))
+    if saved.name == "bobw-paper" and not (structured or saved.problem["policy_count"]):
+        saved.parameters["base"] = "tsallis"  # which was the only one for plain arms
     if saved.name == "bobw":  # which had no specialists, and kept its level in every guess
         saved.parameters["specialists"] = []
         level = saved.state["player.algorithm.inner"]["guess"][0].item()

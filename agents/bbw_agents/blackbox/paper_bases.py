@@ -19,17 +19,27 @@ from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.learners.tsallis import Tsallis
 from bbw_agents.protocols import Leader, StableBase
 from bbw_gym.problem import Problem
+from bbw_gym.support import checks
 
 
-def paper_base(problem: Problem, base: Callable[[Problem], Any] | None = None) -> StableBase:
-    """The user's base if there is one, and otherwise the paper's for this kind of problem."""
-    if base is not None:
+def paper_base(problem: Problem, base: str | Callable[[Problem], Any] | None = None) -> StableBase:
+    """The user's own base, or one of the paper's for this problem: the named one, or the first."""
+    if not isinstance(base, str | None):
         return GuardedBase(built("base", base, problem), problem.policy_count)
+    bases = _bases_for(problem)
+    name = next(iter(bases)) if base is None else base
+    return bases[checks.one_of("base for this problem:", name, bases)](problem)
+
+
+def _bases_for(problem: Problem) -> dict[str, Callable[[Problem], StableBase]]:
+    """Plain arms are both a class of policies and a graph. EXP4's c1 is far the smaller."""
     if problem.features is not None:
-        return exp2_base(problem, ExponentialWeights(problem.arms))
+        return {"exp2": lambda problem: exp2_base(problem, ExponentialWeights(problem.arms))}
     if problem.policies is not None:
-        return exp4_base(problem)
-    return weak_graph_base(problem) if problem.weakly_observable else tsallis_base(problem)
+        return {"exp4": exp4_base}
+    if problem.graph is None:
+        return {"exp4": exp4_base, "tsallis": tsallis_base}
+    return {"exp3-g": weak_graph_base} if problem.weakly_observable else {"tsallis": tsallis_base}
 
 
 def exp2_base(problem: Problem, leader: Leader) -> ImportanceWeighted:

@@ -100,11 +100,12 @@ def blackbox(
     return Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
 
 
-def bobw_paper(problem: Problem, *, base: Callable[[Problem], Any] | None = None) -> Epochs:
+def bobw_paper(problem: Problem, *, base: str | Callable[[Problem], Any] | None = None) -> Epochs:
     """The blackbox as published, with the constants of its proofs (Dann, Wei and Zimmert 2023).
 
-    ``base(problem)`` builds your own stable base. The paper gives no number for the c2 in its
-    epoch rule, so the base's is used.
+    ``base(problem)`` builds your own stable base. On plain arms ``base`` may also name one of the
+    paper's two: ``exp4``, the default, with each arm as a policy, or ``tsallis``. The paper gives
+    no number for the c2 in its epoch rule, so the base's is used.
     """
     stable = paper_base(problem, base)
     if stable.c2 > 0 and problem.horizon is None:

@@ -45,10 +45,10 @@ PROBLEMS = {
     "few policies": policies(4, [[0, 1, 2, 3], [1, 1, 0, 0], [3, 2, 2, 1]]),
 }
 PAPERS = {
-    plain.PaperTsallis: ["two arms", "nine arms", "cliques", "one-way", "loopless", "some loops"],
+    plain.PaperTsallis: ["cliques", "one-way", "loopless", "some loops"],
     plain.PaperWeak: ["revealing arm", "two explorers"],
     plain.PaperExp2: ["features", "redundant"],
-    plain.PaperExp4: ["policies", "few policies"],
+    plain.PaperExp4: ["two arms", "nine arms", "policies", "few policies"],
 }
 CASES = [
     *(("bobw", name, plain.Bobw, {}) for name in PROBLEMS),
@@ -57,6 +57,10 @@ CASES = [
         for name, caution in [("cliques", 0.5), ("two explorers", 2), ("features", 3)]
     ),
     *(("bobw-paper", name, twin, {}) for twin, names in PAPERS.items() for name in names),
+    *(
+        ("bobw-paper", n, plain.PaperTsallis, {"base": "tsallis"})
+        for n in ("two arms", "nine arms")
+    ),
 ]
 
 
