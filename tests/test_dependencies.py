@@ -75,7 +75,7 @@ def test_a_table_makes_a_world(tmp_path, name):
     frame = pd.DataFrame({"height": np.arange(200) / 4, "tree": ["elm"] * 100 + ["oak"] * 100})
     frame.to_csv(tmp_path / "table.csv", sep=";", index=False)
     frame.to_excel(tmp_path / "table.xlsx", index=False)
-    world = gym.make("BBW-Dataset-v0", data=tmp_path / name, label="tree").unwrapped
+    world = gym.make("BBW-Dataset-v0", data=tmp_path / name, label="tree", holdout=0.2).unwrapped
     assert list(world.arm_names) == ["elm", "oak"]
     assert np.take_along_axis(world.instance.means, world.advice, 1).mean(0).max() > 0.9
 

@@ -66,27 +66,44 @@ class TablePolicies(Policies):
 
 
 class FunctionPolicies(Policies):
-    """Policies given as callables ``observation -> arm``, or as models with ``predict``."""
+    """Policies given as callables ``observation -> arm``, or as models with ``predict``.
 
-    def __init__(self, functions: Sequence[Any]) -> None:
+    A model predicts an arm, or a reward for each arm.
+    """
+
+    def __init__(self, functions: Sequence[Any], arms: int) -> None:
         if not is_code(functions):
             raise ValueError(
                 "policies must be a list of callables or fitted models; "
                 "wrap a table of arms as TablePolicies(table, contexts)"
             )
-        self.functions = tuple(functions)
+        self.functions, self.arms = tuple(functions), arms
 
     def __len__(self) -> int:
         return len(self.functions)
 
     def advise(self, observations: Sequence[Any]) -> Any:
         columns = [
-            function.predict(np.asarray(observations))
+            self.predicted(function, np.asarray(observations))
             if hasattr(function, "predict")
             else [function(observation) for observation in observations]
             for function in self.functions
         ]
         return np.transpose(columns)
+
+    def predicted(self, model: Any, inputs: Any) -> Any:
+        """The arm that a model picks for each row of its inputs."""
+        predictions = np.asarray(model.predict(inputs))
+        if predictions.ndim == 1 or predictions.shape[1:] == (1,):
+            return self.named_by(predictions.ravel())
+        rewards = checks.array("a model's predictions", predictions, "observations", "arms")
+        if rewards.shape[1] != self.arms:
+            raise ValueError(f"a model predicts {rewards.shape[1]} rewards for {self.arms} arms")
+        return rewards.argmax(axis=1)
+
+    def named_by(self, answers: Any) -> Any:
+        """The arms that a model's answers stand for."""
+        return checks.arm_table("a model's predictions", answers, self.arms, "observations")
 
 
 def is_code(policies: Any) -> bool:

@@ -27,6 +27,14 @@ class NoContext(spaces.Box):
         super().__init__(0.0, 1.0, (1,), np.float32)
 
 
+class EncodedSpace(spaces.Box):
+    """Observations that encode something else, on which a model may have been fitted."""
+
+    def as_policies(self, models: Sequence[Any]) -> Policies:
+        """Models or callables, as policies that read these observations."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False, init=False)
 class Problem:
     """All that an agent is told. It holds no means, no regime and no schedule.
@@ -72,7 +80,7 @@ class Problem:
         if sum(each is not None for each in (graph, features, policies)) > 1:
             raise ValueError("a problem has at most one of graph, features and policies")
         if not isinstance(policies, Policies | None):
-            policies = FunctionPolicies(policies)
+            policies = FunctionPolicies(policies, arms)
         if policies is not None and len(policies) < 2:
             raise ValueError("there must be at least 2 policies to choose among")
         if not isinstance(observation_space, spaces.Space | None):
@@ -110,7 +118,7 @@ class Problem:
 
     @property
     def policy_count(self) -> int:
-        """The size of the class that regret compares with. Without policies, each arm is one."""
+        """The number of fixed policies. Without a class of them, each arm is one."""
         return self.arms if self.policies is None else len(self.policies)
 
     @property
@@ -178,7 +186,9 @@ class Problem:
 
     def as_policies(self, models: Sequence[Any]) -> Policies:
         """Fitted models or callables, as policies for this problem's observations."""
-        return FunctionPolicies(models)
+        if isinstance(self.observation_space, EncodedSpace):
+            return self.observation_space.as_policies(models)
+        return FunctionPolicies(models, self.arms)
 
     def advice(self, observation: Any) -> Indices:
         """The arm that each policy picks for this observation."""

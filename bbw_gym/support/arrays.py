@@ -10,3 +10,10 @@ Matrix: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Observation: TypeAlias = NDArray[np.float32]
+
+
+def bounds(observations: Observation) -> tuple[Observation, Observation]:
+    """The smallest box around the observations, with any side of zero width opened up."""
+    low, high = observations.min(axis=0), observations.max(axis=0)
+    flat = low == high
+    return np.where(flat, np.minimum(low, 0), low), np.where(flat, np.maximum(high, 1), high)

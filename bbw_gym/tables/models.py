@@ -7,11 +7,29 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.problem.policies import FunctionPolicies
+from bbw_gym.problem.problem import EncodedSpace
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Indices, Matrix, Observation
+from bbw_gym.support.arrays import Indices, Matrix, Observation, bounds
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.columns import category_name
 from bbw_gym.tables.dataset import Encoding
+
+
+class TableSpace(EncodedSpace):
+    """The box around a table's rows. It knows their columns and the arms' names, but no reward."""
+
+    def __init__(self, served: Observation, encoding: Encoding, arm_names: Sequence[str]) -> None:
+        super().__init__(*bounds(served), dtype=np.float32)
+        self.served, self.encoding = served, encoding
+        self.arm_names = [category_name(name) for name in arm_names]
+
+    @cached_property
+    def rows(self) -> dict[bytes, int]:
+        """The place of each served row."""
+        return {observation.tobytes(): row for row, observation in enumerate(self.served)}
+
+    def as_policies(self, models: Sequence[Any]) -> "TabularPolicies":
+        return TabularPolicies(models, self)
 
 
 class TabularPolicies(FunctionPolicies):
@@ -22,29 +40,22 @@ class TabularPolicies(FunctionPolicies):
     Their advice on the rows that the world serves is worked out once.
     """
 
-    def __init__(
-        self,
-        functions: Sequence[Any],
-        encoding: Encoding,
-        arm_names: Sequence[str],
-        served: Observation,
-    ) -> None:
-        super().__init__(functions)
-        self.encoding, self.served = encoding, served
-        self.arm_names = [category_name(name) for name in arm_names]
-        checks.cells("the policies' advice", len(served), len(self))
-        self.served_advice = self._ask_all(served)
-
-    @cached_property
-    def _rows(self) -> dict[bytes, int]:
-        return {observation.tobytes(): row for row, observation in enumerate(self.served)}
+    def __init__(self, functions: Sequence[Any], space: TableSpace) -> None:
+        super().__init__(functions, len(space.arm_names))
+        self.space = space
+        checks.cells("the policies' advice", len(space.served), len(self))
+        self.served_advice = self._ask_all(space.served)
 
     def advise(self, observations: Any) -> Indices:
-        if observations is self.served:
+        if observations is self.space.served:
             return self.served_advice
         observations = checks.array("observations", observations, "rows", "features").astype("f4")
-        rows = [self._rows.get(observation.tobytes(), -1) for observation in observations]
+        rows = [self.space.rows.get(observation.tobytes(), -1) for observation in observations]
         return self._ask_all(observations) if -1 in rows else self.served_advice[rows]
+
+    def named_by(self, answers: Any) -> Any:
+        names, codes = np.unique(answers, return_inverse=True)
+        return np.array([self._arm(name) for name in names])[codes]
 
     def _ask_all(self, observations: Observation) -> Indices:
         return np.column_stack([self._ask(function, observations) for function in self.functions])
@@ -52,20 +63,15 @@ class TabularPolicies(FunctionPolicies):
     def _ask(self, policy: Any, observations: Observation) -> Any:
         if not hasattr(policy, "predict"):
             return [self._arm(a) if isinstance(a, str) else a for a in map(policy, observations)]
-        inputs: Any = observations
-        if hasattr(policy, "feature_names_in_"):
-            what, columns = "column, which a model needs:", self.encoding.columns
-            wanted = [checks.one_of(what, name, columns) for name in policy.feature_names_in_]
-            inputs = self.encoding.decode(observations)[wanted]
-        predictions = np.asarray(policy.predict(inputs))
-        if predictions.shape[1:] == (len(self.arm_names),):
-            return predictions.argmax(axis=1)
-        answers, codes = np.unique(predictions.ravel(), return_inverse=True)
-        return np.array([self._arm(answer) for answer in answers])[codes]
+        if not hasattr(policy, "feature_names_in_"):
+            return self.predicted(policy, observations)
+        what, encoding = "column, which a model needs:", self.space.encoding
+        wanted = [checks.one_of(what, name, encoding.columns) for name in policy.feature_names_in_]
+        return self.predicted(policy, encoding.decode(observations)[wanted])
 
     def _arm(self, answer: Any) -> int:
-        name = checks.one_of("answer from a policy:", category_name(answer), self.arm_names)
-        return self.arm_names.index(name)
+        names = self.space.arm_names
+        return names.index(checks.one_of("answer from a policy:", category_name(answer), names))
 
 
 def fit_models(observations: Observation, rewards: Matrix, seed: int) -> list[Any]:

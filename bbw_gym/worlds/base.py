@@ -12,7 +12,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.schedules.base import Schedule, Setting
 from bbw_gym.schedules.catalogue import Plan
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Observation
+from bbw_gym.support.arrays import Observation, bounds
 from bbw_gym.support.randomness import stream
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.ledger import Ledger
@@ -105,6 +105,10 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         rng = stream("instance", checks.whole("instance_seed", instance_seed, 0))
         workshop = Workshop(rng, reward_range, table)
         self.instance = instance = type(self).build(workshop, **instance_keywords)
+        self.observation_space = spaces.Box(*bounds(instance.observations), dtype=np.float32)
+        contexts = instance.context_space
+        if contexts is None and instance.policies is not None:
+            contexts = self.observation_space
         self.problem = Problem(
             instance.means.shape[1],
             reward_range=reward_range,
@@ -112,10 +116,9 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
             graph=instance.graph,
             features=instance.features,
             policies=instance.policies,
-            observation_space=None if instance.policies is None else _box(instance.observations),
+            observation_space=contexts,
         )
         self.action_space = self.problem.action_space
-        self.observation_space = _box(instance.observations)
         self._source_rows = instance.rows(self.problem)
         self.advice = self._source_rows.advice
         self.finished_curve: Curve | None = None
@@ -165,7 +168,7 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         setting = source.setting(self._setting)
         rng = UNUSED_RNG if self.plan.schedule is None else stream("schedule", seed)
         schedule = self.plan.start(setting, rng)
-        ledger = Ledger(self.problem.policy_count, self.horizon, high - low, self.plan.regime)
+        ledger = Ledger(self.advice.shape[1], self.horizon, high - low, self.plan.regime)
         simulator = Simulator(source, self.problem, schedule, ledger, self.noise, seed)
         return _Episode(simulator, schedule, setting)
 
@@ -267,11 +270,3 @@ def world_of(env: gym.Env[Any, Any]) -> World:
             f"regret needs the true means, so this takes a BBW world from gym.make, not {env!r}"
         )
     return world
-
-
-def _box(observations: Observation) -> "spaces.Box[Any]":
-    """The smallest box around the observations, with any side of zero width opened up."""
-    low, high = observations.min(axis=0), observations.max(axis=0)
-    flat = low == high
-    low, high = np.where(flat, np.minimum(low, 0), low), np.where(flat, np.maximum(high, 1), high)
-    return spaces.Box(low, high, dtype=np.float32)

@@ -52,7 +52,7 @@ class ContextualWorld(World):
             table = workshop.scaled("means", means, "contexts", "arms")
         observations = _observations(context_features, len(table))
         if is_code(policies):
-            policies = FunctionPolicies(policies)
+            policies = FunctionPolicies(policies, table.shape[1])
         elif not isinstance(policies, Policies):
             choices = checks.arm_table("policies", policies, table.shape[1], "policies", "contexts")
             policies = TablePolicies(choices, observations)

@@ -7,7 +7,7 @@ from typing import Any
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.dataset import read_dataset
-from bbw_gym.tables.models import TabularPolicies, fit_models
+from bbw_gym.tables.models import TableSpace, fit_models
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 
@@ -21,8 +21,9 @@ class DatasetWorld(World):
     the right one pays the top of the reward range) or ``rewards`` (a column for each arm). The
     default is the handwritten digits of Alpaydin and Kaynak, which scikit-learn ships.
     ``ignore`` leaves columns out, and ``decimal`` settles an ambiguous decimal mark.
-    ``policies`` are callables or fitted models. Without them, eight small models are fitted on a
-    share ``holdout`` (a fifth) of the rows, which the world then never serves.
+    Regret is against the best arm of each row, or else against the best of some ``policies``:
+    your callables or fitted models, or eight small models that are fitted on a share ``holdout``
+    of the rows, which the world then never serves.
     Observation: the other columns, numbers as they are and text one-hot; see ``feature_names``.
     """
 
@@ -52,29 +53,31 @@ class DatasetWorld(World):
         observations, encoding, means, arm_names = read_dataset(
             data, label, checks.names(rewards), checks.names(ignore), decimal, workshop.reward_range
         )
-        if policies is None:
-            share = checks.positive("holdout", 0.2 if holdout is None else holdout, 0.9)
+        if holdout is not None:
+            if policies is not None:
+                raise ValueError("holdout is for fitting policies; with yours, all rows are served")
+            share = checks.positive("holdout", holdout, 0.9)
             count = min(MOST_HELD_OUT, math.floor(share * len(means)))
             if count < 1:
-                raise ValueError(f"{len(means)} rows are too few to fit policies on; give policies")
+                raise ValueError(
+                    f"holdout={share:g} of {len(means)} rows is none to fit policies on"
+                )
             held = workshop.rng.permutation(len(means)) < count
             policies = fit_models(
                 observations[held], means[held], int(workshop.rng.integers(2**31))
             )
             observations, means = observations[~held], means[~held]
-        elif holdout is not None:
-            raise ValueError(
-                "holdout is for fitting the default policies; with yours, all rows are served"
-            )
+        space = TableSpace(observations, encoding, arm_names)
         return Instance(
             means,
-            policies=TabularPolicies(policies, encoding, arm_names, observations),
+            policies=None if policies is None else space.as_policies(policies),
             observations=observations,
             arm_names=arm_names,
+            context_space=space,
         )
 
     @property
     def feature_names(self) -> list[str]:
         """The name of each entry of an observation."""
-        assert isinstance(self.problem.policies, TabularPolicies)
-        return self.problem.policies.encoding.names
+        assert isinstance(self.problem.observation_space, TableSpace)
+        return self.problem.observation_space.encoding.names

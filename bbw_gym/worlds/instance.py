@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
@@ -15,7 +16,11 @@ from bbw_gym.worlds.sources import Rows, Source, table
 
 @dataclass(frozen=True)
 class Instance:
-    """Mean rewards (contexts x arms, scaled to [0, 1]) and whatever structure goes with them."""
+    """Mean rewards (contexts x arms, scaled to [0, 1]) and whatever structure goes with them.
+
+    Regret is against the best of the ``policies``. Without them it is against the best arm of each
+    context if agents are given a ``context_space``, and otherwise against the best fixed arm.
+    """
 
     means: Matrix
     graph: Mask | None = None
@@ -25,15 +30,18 @@ class Instance:
     context_thresholds: Vector | None = None  # cumulative probabilities; None means uniform
     arm_names: tuple[str, ...] = ()
     source: Callable[[Rows, int], Source] = table  # makes an episode's rounds, from its seed
+    context_space: spaces.Box | None = None  # for the problem; policies imply a plain one
 
     def rows(self, problem: Problem) -> Rows:
         features = np.zeros((problem.arms, 0)) if problem.features is None else problem.features
+        by_context = problem.policies is None and self.context_space is not None
+        nobody = np.zeros((len(self.means), 0), np.int64)
         return Rows(
             self.means,
             self.means.max(axis=1),
             self.observations,
             np.ascontiguousarray(np.broadcast_to(features, (len(self.means), *features.shape))),
-            problem.advice_table(self.observations),
+            nobody if by_context else problem.advice_table(self.observations),
             np.zeros(0) if self.context_thresholds is None else self.context_thresholds,
         )
 

@@ -28,12 +28,14 @@ class Curve(NamedTuple):
     regret: Annotated[
         Vector,
         Measure(
-            "regret", "Against the best fixed arm or policy; if corrupted, on the clean means."
+            "regret",
+            "Against the best fixed arm or policy, or in a table without policies the best arm of "
+            "each row; if corrupted, on the clean means.",
         ),
     ]
     observed_regret: Annotated[
         Vector,
-        Measure("observed regret", "Against the best fixed arm or policy, on the means in force."),
+        Measure("observed regret", "The same as regret, but always on the means in force."),
     ]
     reward: Annotated[
         Vector,
@@ -62,8 +64,8 @@ class Sums(Part):
     def __init__(self, policies: int, regime: str) -> None:
         self.corrupted = regime == "corrupted"
         self.adversarial = regime == "adversarial"
-        self.observed_regret = np.zeros(policies)
-        self.regret = np.zeros(policies) if self.corrupted else self.observed_regret
+        self.observed_regret = np.zeros(max(1, policies))
+        self.regret = self.observed_regret.copy() if self.corrupted else self.observed_regret
         self.reward = 0.0
         self.dynamic_regret = 0.0
 
@@ -79,6 +81,8 @@ class Sums(Part):
 
     def add_gaps(self, sums: Vector, means: Vector, advice: Indices, arm: int) -> None:
         played = means[arm]
+        if len(advice) == 0:  # with no policy to compare with, it is this round's best arm
+            sums[0] += largest(means) - played
         for policy in range(len(advice)):
             sums[policy] += means[np.uint64(advice[policy])] - played  # unsigned is faster
 

@@ -21,7 +21,7 @@ class Rows(NamedTuple):
     top: Vector  # the greatest of those
     observations: Observation
     features: Matrix  # arms x dimension; the dimension is 0 where arms have no features
-    advice: Indices  # each policy's arm
+    advice: Indices  # each policy's arm; with no columns, regret is against each row's best arm
     thresholds: Vector  # cumulative probabilities; empty means uniform
 
 

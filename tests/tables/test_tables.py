@@ -1,3 +1,5 @@
+import functools
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -21,11 +23,10 @@ FRAME = pd.DataFrame(
 EXPECTED = [[1.5, 3, 1, 0, 0], [-0.25, 40, 0, 1, 0], [1234.5, 5, 1, 0, 0], [2.125, 6, 0, 0, 1]]
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
-RULES = [lambda x: 0, lambda x: 1]
 
 
 def world_from(data, **keywords):
-    keywords = {"label": "species", "policies": RULES, **keywords}
+    keywords = {"label": "species", **keywords}
     return gym.make("BBW-Dataset-v0", data=data, **keywords).unwrapped
 
 
@@ -126,19 +127,48 @@ def test_reward_columns_are_arms():
     assert (world.arm_names, len(world.feature_names)) == (("größe", "count"), 3)
 
 
-def test_rows_that_the_default_policies_saw_are_never_served(monkeypatch):
+def test_rows_that_the_fitted_policies_saw_are_never_served(monkeypatch):
     fitted_on, fit = [], linear_model.Ridge.fit
     monkeypatch.setattr(preprocessing.StandardScaler, "transform", lambda self, x: x)
     monkeypatch.setattr(
         linear_model.Ridge, "fit", lambda s, x, y: fitted_on.append(x) or fit(s, x, y)
     )
     frame = pd.DataFrame({"row": range(100), "species": [0, 1] * 50})
-    served = world_from(frame, policies=None).instance.observations
+    served = world_from(frame, holdout=0.2).instance.observations
     assert sorted([*fitted_on[0][:, 0], *served[:, 0]]) == list(range(100))
     assert len(served) == 80
 
 
-def test_bobw_picks_among_the_users_models_and_rules():
+def test_by_default_no_agent_is_handed_the_labels():
+    world = world_from(FRAME)
+    assert (world.problem.policies, world.problem.kind) == (None, "contextual")
+    assert world.problem.observation_space == world.observation_space
+    assert type(world.observation_space) is gym.spaces.Box  # SB3 saves it in each model's file
+    with pytest.raises(ValueError, match="holdout is for fitting"):
+        world_from(FRAME, holdout=0.5, policies=[lambda x: 0, lambda x: 1])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "mirrored", "measures"),
+    [
+        ({}, 0, ["clean", "clean", "clean"]),
+        ({"budget": 30}, 30, ["clean", "in force", "clean"]),
+        ({"schedule": "switch", "schedule_options": {"share": 0.5}}, 50, ["in force"] * 3),
+    ],
+)
+def test_without_policies_regret_is_against_each_rows_best_arm(keywords, mirrored, measures):
+    frame = pd.DataFrame({"row": [0, 1, 2], "a": [1, 0, 0.25], "b": [0, 1, 0], "c": [0.5, 0, 1]})
+    keywords = {"data": frame, "rewards": ["a", "b", "c"], "horizon": 100, **keywords}
+    envs = bbw_gym.make_vec("BBW-Dataset-v0", 1, render_mode="ansi", **keywords)
+    rows = [envs.reset(seed=0)[0].item()] + [envs.step([0])[0].item() for _ in range(100)]
+    means = {"clean": frame[["a", "b", "c"]].to_numpy()[np.array(rows[:-1], int)]}
+    means["in force"] = np.vstack([1 - means["clean"][:mirrored], means["clean"][mirrored:]])
+    for name, kind in zip(["regret", "observed_regret", "dynamic_regret"], measures, strict=True):
+        assert envs.get_attr(name) == (np.sum(means[kind].max(axis=1) - means[kind][:, 0]),)
+    assert f"context {rows[-2]:.0f}, regret" in envs.render()[0]
+
+
+def iris_and_a_model():
     iris = datasets.load_iris(as_frame=True)
     frame = iris.data.assign(species=iris.target_names[iris.target], site=["n", "s"] * 75)
     columns = compose.make_column_transformer(
@@ -146,6 +176,41 @@ def test_bobw_picks_among_the_users_models_and_rules():
     )
     model = pipeline.make_pipeline(columns, linear_model.LogisticRegression(max_iter=500))
     model.fit(frame.drop(columns="species").iloc[:, ::-1], frame["species"])
+    return frame, model
+
+
+@pytest.mark.parametrize("keywords", [{}, {"holdout": 0.2}])
+def test_a_specialist_is_read_as_a_policy_is_and_asked_once(keywords, monkeypatch):
+    frame, by_name = iris_and_a_model()
+    columns = ["petal width (cm)", "sepal width (cm)"]
+    by_reward = linear_model.Ridge().fit(frame[columns], pd.get_dummies(frame["species"]))
+    world = world_from(frame, horizon=50, **keywords)
+    served = world.problem.observation_space.encoding.decode(world.instance.observations)
+    expected = [
+        [
+            world.arm_names.index(name)
+            for name in by_name.predict(served[by_name.feature_names_in_])
+        ],
+        by_reward.predict(served[columns]).argmax(axis=1).tolist(),
+    ]
+    advice = world.problem.as_policies([by_name, by_reward]).advise(world.instance.observations)
+    assert advice.T.tolist() == expected
+
+    calls, predict = [], linear_model.Ridge.predict
+    monkeypatch.setattr(linear_model.Ridge, "predict", lambda *a: calls.append(1) or predict(*a))
+    list(steps(world, bbw_gym.make_agent("bobw", world.problem, 0, specialists=[by_reward])))
+    assert len(calls) == 1
+
+
+def test_a_specialist_reaches_the_workers_of_compare_and_is_followed():
+    frame, model = iris_and_a_model()
+    entrant = functools.partial(bbw_gym.make_agent, "bobw", specialists=[model])
+    results = bbw_gym.compare(world_from(frame, horizon=1500), entrant, 2, 2, False)
+    assert results.summary()["mean_reward"][0] > 0.9
+
+
+def test_bobw_picks_among_the_users_models_and_rules():
+    frame, model = iris_and_a_model()
     policies = [lambda x: "virginica", lambda x: int(x[2] > 2.5), model]
     env = gym.make("BBW-Dataset-v0", data=frame, label="species", policies=policies, horizon=3000)
     assert env.unwrapped.problem.advice([5.05, 3.5, 1.45, 0.2, 1, 0]).tolist() == [2, 0, 0]
@@ -153,7 +218,8 @@ def test_bobw_picks_among_the_users_models_and_rules():
     fused = run_episode(env, bbw_gym.make_agent("bobw", env, 0), 0)
     list(steps(env, bbw_gym.make_agent("bobw", env, 0)))
     assert np.array_equal(fused, env.unwrapped.curve)
-    summary = bbw_gym.compare(env, "bobw", 2, jobs=2, progress=False).summary()
+    alone = functools.partial(bbw_gym.make_agent, "bobw", specialists=[])  # no model of its own
+    summary = bbw_gym.compare(env, alone, 2, jobs=2, progress=False).summary()
     assert summary["mean_reward"][0] > 0.93
     assert summary["mean"][0] < 50
 

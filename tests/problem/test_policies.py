@@ -1,0 +1,31 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from bbw_gym import Problem
+from bbw_gym.support import checks
+
+
+def advice_of(predictions):
+    model = SimpleNamespace(predict=lambda _: np.array(predictions))
+    return Problem(3).as_policies([model]).advise([[0.0]])[0][0]
+
+
+@pytest.mark.parametrize("predictions", [[1], [1.0], [[1.0]], [True], [[0.2, 0.7, -3]]])
+def test_a_model_predicts_an_arm_or_a_reward_for_each(predictions):
+    assert checks.arm(advice_of(predictions), 3) == 1
+
+
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ([0.5], "must be an arm from 0 to 2"),
+        ([3], "must be an arm from 0 to 2"),
+        ([[0.2, 0.7]], "2 rewards for 3 arms"),
+        ([[0.2, np.nan, 0.7]], "nan"),
+    ],
+)
+def test_any_other_prediction_is_refused(predictions, message):
+    with pytest.raises(ValueError, match=message):
+        advice_of(predictions)
