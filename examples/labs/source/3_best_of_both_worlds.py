@@ -16,6 +16,8 @@
 # Paste your own `exponential_weights` over this one if you like.
 
 # %%
+from functools import partial
+
 import gymnasium as gym
 import matplotlib.pyplot as plt
 import numpy as np
@@ -216,21 +218,28 @@ plt.show()
 # half of the epoch's plays. But the learner is already playing the best arm once q is near 1.
 # Doubling allows only log T restarts, whose square-root regrets add up to one sqrt(T).
 
+# %% [markdown]
+# The library's `bobw` is the same reduction, tuned and compiled. By default it also listens to
+# *specialists*, other agents that run inside it. With `specialists=[]` it is the reduction alone.
+
 # %%
+plain = partial(bbw_gym.make_agent, "bobw", specialists=[])
 worlds = {
     regime: gym.make("BBW-MAB-v0", arms=4, gap=0.3, regime=regime)
     for regime in ["stochastic", "adversarial"]
 }
-bbw_gym.compare(worlds, [Blackbox, "exp3", "bobw"], seeds=6).plot()
+bbw_gym.compare(worlds, {"Blackbox": Blackbox, "exp3": "exp3", "plain bobw": plain}, seeds=6).plot()
 plt.show()
 
 # %% [markdown]
-# The logarithm needs time to pay off. `bobw` is the same reduction, tuned and compiled, so we can
-# run it for much longer, beside a specialist for each world.
+# The logarithm needs time to pay off. We can run the compiled agents for much longer, so here is
+# the reduction beside an agent that was made for each world.
 
 # %%
 worlds = {regime: gym.make("BBW-MAB-v0", regime=regime, horizon=300_000) for regime in worlds}
-bbw_gym.compare(worlds, ["bobw", "exp3", "thompson"], seeds=16).plot()
+bbw_gym.compare(
+    worlds, {"plain bobw": plain, "exp3": "exp3", "thompson": "thompson"}, seeds=16
+).plot()
 plt.show()
 
 # %% [markdown]

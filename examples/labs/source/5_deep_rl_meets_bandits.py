@@ -82,9 +82,9 @@ print(f"accuracy of the frozen network: {accuracy(model, short):.2f}")
 # %% [markdown]
 # ## 2. The race
 #
-# Regret counts every round. `linucb` learns a linear model for each digit from nothing, as PPO does.
-# `bobw` has a head start: it only chooses among eight small models that were fitted, with full
-# labels, on a fifth of the images. The best of those is the yardstick for everyone's regret.
+# Regret counts every round, and here it is the number of wrong answers. All three agents start from
+# nothing. `linucb` learns a linear model for each digit. So does `bobw`, which also watches for
+# change, and keeps trying other answers in case its model has been fooled.
 
 # %%
 results = bbw_gym.compare(env, [online(PPO, **settings), "linucb", "bobw"], seeds=2)
@@ -119,12 +119,12 @@ plt.legend()
 plt.show()
 
 # %% [markdown]
-# **Question 2.** Who is best after 200 rounds, and who at the end? Which agent has a ceiling that
-# more rounds cannot lift?
+# **Question 2.** Who learns fastest, and why? Which agents have a ceiling that more rounds cannot
+# lift?
 
 # %% [markdown] tags=["answer"]
-# *Answer.* bobw is quick, since it has only eight things to compare, but it can never beat the best
-# of them. linucb starts lower and can pass it. PPO is the slowest, and has the richest model.
+# *Answer.* linucb and bobw refit their models exactly after every round, while PPO takes a few small
+# steps every 256 rounds. But they can never beat the best linear rule, and PPO's model is richer.
 
 # %% [markdown]
 # ## 3. Corrupted labels
@@ -139,10 +139,12 @@ plt.show()
 
 # %% [markdown]
 # **Question 3.** Why is the frozen network's line straight? When would freezing be the wrong choice?
+# Why does `bobw` recover sooner than `linucb`?
 
 # %% [markdown] tags=["answer"]
 # *Answer.* It ignores rewards, so lies cannot hurt it, and it errs at a fixed rate. For the same
-# reason it could not follow a real change.
+# reason it could not follow a real change. linucb has to outweigh 500 rounds of lies, while bobw
+# notices that its predictions have gone wrong, and forgets them.
 
 # %% [markdown]
 # ## 4. Judging a policy from a log
