@@ -128,8 +128,10 @@ def test_agents_play_a_buffalo_env():
         return gym.make("Buffalo-v0", arms=4, seed=1)
 
     with pytest.raises(ValueError, match="Declare the true range"):
-        earnings(buffalo(), "bobw")
-    assert earnings(buffalo(), "bobw", **wide) > 1.5 * earnings(buffalo(), "uniform", **wide)
+        earnings(buffalo(), "ucb1")
+    by_chance = earnings(buffalo(), "uniform", **wide)
+    assert earnings(buffalo(), "bobw", **wide) > 1.5 * by_chance
+    assert earnings(buffalo(), "bobw") > 1.5 * by_chance  # it needs no range
 
 
 def test_a_foreign_env_may_number_its_actions_from_anywhere_and_have_contexts():
