@@ -49,13 +49,16 @@ class FixedCandidate(Part):
         inner.restart(candidate)
         self.inner = inner
         self.candidate = candidate
-        self.strays = 0  # plays of anything else
+        self.strays = 0  # plays of anything else, but for a specialist that advises the same arm
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         self.inner.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.strays += decision.policy != self.candidate
+        echoes = self.candidate < len(decision.advice) <= decision.policy and (
+            decision.arm == decision.advice[self.candidate]
+        )
+        self.strays += decision.policy != self.candidate and not echoes
         self.inner.learn(decision, feedback)
 
 
