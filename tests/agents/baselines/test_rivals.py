@@ -103,7 +103,8 @@ def test_samplers_play_with_the_posteriors_frequencies(name, kind, transcription
 
 def test_every_rival_has_a_transcription():
     covered = {case[0] for case in CASES + SAMPLED}
-    assert set(agent_specs()) - covered == {"bobw", "bobw-paper", "uniform"}
+    elsewhere = {"bobw", "bobw-paper", "restarting"}
+    assert set(agent_specs()) - covered == {*elsewhere, "uniform"}
 
 
 @given(

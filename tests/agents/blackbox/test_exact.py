@@ -1,4 +1,4 @@
-"""Both blackbox agents against their transcriptions, round by round, through several epochs."""
+"""bobw-paper, and bobw without specialists, against their transcriptions through several epochs."""
 
 from typing import NamedTuple
 
@@ -92,7 +92,8 @@ def transcript(problem, transcription, parameters):
 
 
 def build(name, problem, **parameters):
-    return make_agent(name, problem, seed=0, **parameters)
+    alone = {"specialists": []} if name == "bobw" else {}
+    return make_agent(name, problem, seed=0, **alone, **parameters)
 
 
 def replay(name, problem, parameters, rounds):
