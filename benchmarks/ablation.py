@@ -1,120 +1,149 @@
-"""bobw with each of its departures from the paper undone, one at a time.
+"""The default bobw with each of its departures from the paper undone, one at a time.
 
 Prints the geometric mean, over the four scorecard worlds, of regret as a multiple of bobw's.
-Run: python benchmarks/ablation.py
+Under the switch, and wherever a regret is negative, it prints the mean regret less bobw's, signed.
+Run: python benchmarks/ablation.py [SEEDS [HORIZON]]
 """
 
 import functools
 import math
+import sys
 
 import numpy as np
 
+from bbw_agents.baselines.changing.restarting import READS, THRESHOLD, Restarting
+from bbw_agents.blackbox.constants import ADVISED, PLAIN
 from bbw_agents.blackbox.corral import Corral
-from bbw_agents.blackbox.epochs import Epochs
-from bbw_agents.blackbox.floors import DeficitFloor
+from bbw_agents.blackbox.panel import Panel
 from bbw_agents.blackbox.paper_bases import paper_base
-from bbw_agents.blackbox.recipes import FIRST_EPOCH
-from bbw_agents.estimators import estimator_for
-from bbw_agents.learners.hedge import Hedge
-from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.compiled.numerics import assign, fill
+from bbw_agents.blackbox.recipes import blackbox
+from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.compiled.numerics import fill
+from bbw_gym.support.randomness import stream
 from common import WORLDS, final_regrets, print_row, scorecard_world
 
-SEEDS = 20
-SCHEDULES = {"stochastic": None, "front": "front", "phases": "phases"}
-
-
-class Forgetful(Corral):
-    def restart(self, candidate):
-        fill(self.deficits, 0.0)
-        fill(self.learner.leader.losses, 0.0)
-        self.learner.candidate_loss, self.learner.variance = 0.0, 1.0
-        self.learner.restart(candidate)
-        self.candidate, self.round = candidate, 1
-        self.lead = self.margin = self.bonus = 0.0
-
-
-class DeclaredBonus(Corral):
-    def reward_learner(self, decision):
-        if self.bonus == 0:  # a new epoch
-            self.time, self.least_q = 0.0, 1.0
-        q = 1 - self.overall[self.candidate]
-        self.time += 1 / q
-        self.least_q = min(self.least_q, q)
-        self.bonus = math.sqrt(self.c1 * self.time) + self.c2 / self.least_q
-
-
-class Unshared(Corral):
-    """The candidate's plays teach only the candidate, and the others' plays only the others."""
-
-    def estimate(self, decision, feedback):
-        centre, own = self.guess[0], self.overall[self.candidate]
-        loss = feedback.losses[decision.arm]
-        assign(self.estimates, self.guess)
-        if decision.policy == self.candidate:
-            self.estimates[self.candidate] += (loss - centre) / own
-        else:
-            self.overall[self.candidate] = 1e-9
-            decision.spread(self.overall, self.chances)
-            self.estimator.estimate(self.chances, decision, feedback, self.guess, self.estimates)
-            self.estimates[self.candidate] = centre
-        fill(self.guess, centre + self.centring * (loss - centre))
-
-
-class TimedHedge(Hedge):
-    def __init__(self, size, dimension):
-        self.round, self.dimension = 0, dimension
-        super().__init__(size, boldness=1.0)
-
-    def reweigh(self):
-        self.round += 1
-        self.leader.distribution(math.sqrt(self.size / (self.dimension * self.round)))
-
-
-def variant(problem, seed, kind=Corral, height=1.0, timed=False, centred=True, **constants):
-    estimator, size = estimator_for(problem), problem.policy_count
-    learner = TimedHedge(size, estimator.dimension) if timed else Hedge(size)
-    corral = kind(learner, estimator, DeficitFloor(estimator, height), **constants)
-    if not centred:
-        corral.guess[:], corral.centring = 0, 0.0
-    if kind is DeclaredBonus:
-        base = paper_base(problem)
-        corral.c1, corral.c2, corral.time, corral.least_q = base.c1, base.c2, 0.0, 1.0
-    if kind is Unshared:
-        corral.chances = np.zeros(problem.arms)
-    return AlgorithmAgent(Epochs(corral, size, FIRST_EPOCH), problem, seed)
-
-
-VARIANTS = {
-    "estimates are not shared": {"kind": Unshared},
-    "estimates are not centred": {"centred": False},
-    "the bonus comes from c1 and c2": {"kind": DeclaredBonus},
-    "each epoch forgets": {"kind": Forgetful},
-    "the corral's rate is 1 / sqrt(t)": {"rate": 1.0},
-    "the learner's rate is sqrt(ln n / (dim t))": {"timed": True},
-    "the floor is a thousandth as high": {"height": 1e-3},
-    "no optimism": {"optimism": 0.0},
+SCHEDULES = {
+    "stochastic": {},
+    "front": {"schedule": "front"},
+    "phases": {"schedule": "phases"},
+    "switch at 0.3": {"schedule": "switch", "schedule_options": {"share": 0.3}},
 }
 
 
-def main():
+class Undone(Corral):
+    """The corral, with switches for the departures that no constant undoes.
+
+    They share one class because each class is compiled anew.
+    """
+
+    def __init__(self, corral, base, *, centred=True, forgets=False, declared_bonus=False):
+        vars(self).update(vars(corral))
+        self.centred, self.forgets, self.declared_bonus = centred, forgets, declared_bonus
+        self.c1, self.c2, self.time, self.least_q = float(base.c1), float(base.c2), 0.0, 1.0
+
+    def restart(self, candidate):
+        if self.forgets:
+            fill(self.deficits, 0.0)
+            fill(self.learner.leader.losses, 0.0)
+            self.learner.candidate_loss, self.learner.variance, self.round = 0.0, 1.0, 1
+        self.learner.restart(candidate)
+        self.candidate = candidate
+        self.rank()
+        self.lead, self.bonus, self.time, self.least_q = self.margin, 0.0, 0.0, 1.0
+
+    def estimate(self, decision, feedback):
+        guess = self.scale.guess(feedback) if self.centred else -1.0  # the best reward, negated
+        of_policies = self.estimates[: len(self.guess)]
+        fill(self.guess, guess)
+        self.estimator.estimate(decision.probabilities, decision, feedback, self.guess, of_policies)
+        self.panel.estimate(decision, feedback, guess, self.estimates)
+        return guess
+
+    def reward_learner(self, decision):
+        if self.declared_bonus:
+            q = 1 - self.overall[self.candidate]
+            self.time, self.least_q = self.time + 1 / q, min(self.least_q, q)
+            self.bonus = math.sqrt(self.c1 * self.time) + self.c2 / self.least_q
+        else:
+            self.bonus = max(self.bonus, self.lead - self.margin)
+
+
+class Unrelieved(Panel):
+    def __init__(self, panel):
+        vars(self).update(vars(panel))
+
+    def relieve(self, row, weight, floor):
+        pass
+
+
+def variant(
+    problem,
+    seed,
+    *,
+    constants=ADVISED,
+    threshold=THRESHOLD,
+    alone=False,
+    declared=False,
+    relieved=True,
+    **undone,
+):
+    """With no keywords, this plays as bobw does in the scorecard's worlds."""
+    seen, own_seed = problem.keeping(READS), int(stream("specialists", seed).integers(2**31))
+    specialist = AlgorithmAgent(Restarting(seen, threshold), seen, own_seed, adaptive=True)
+    scale = DeclaredScale() if declared else MeasuredScale()
+    epochs = blackbox(problem, [] if alone else [specialist.player], scale, constants)
+    if not relieved:
+        epochs.inner.panel = Unrelieved(epochs.inner.panel)
+    if undone:
+        epochs.inner = Undone(epochs.inner, paper_base(problem), **undone)
+    return AlgorithmAgent(epochs, problem, seed, adaptive=not declared)
+
+
+def changed(**constants):
+    return {"constants": ADVISED._replace(**constants)}
+
+
+VARIANTS = {
+    "no specialist": {"alone": True, "constants": PLAIN},
+    "no head start": changed(head_start=0.0),
+    "no limit on a sample's reach": changed(reach=math.inf),
+    "no relief of the floor": {"relieved": False},
+    "no restarts": {"threshold": math.inf},
+    "the corral's scale is the declared range": {"declared": True},
+    "estimates are not centred": {"centred": False},
+    "each epoch forgets": {"forgets": True},
+    "the bonus comes from c1 and c2": {"declared_bonus": True},
+    "the corral's rate is 1 / sqrt(t)": changed(rate=1.0),
+    "the floor is a thousandth as high": changed(
+        floor_tsallis=ADVISED.floor_tsallis / 1000, floor_barrier=ADVISED.floor_barrier / 1000
+    ),
+    "no optimism": changed(optimism=0.0),
+}
+
+
+def main(seeds=20, horizon=100_000):
     envs = {
-        f"{world} {name}": scorecard_world(world, schedule=schedule)
+        f"{world} {name}": scorecard_world(world, horizon, **keywords)
         for world in WORLDS
-        for name, schedule in SCHEDULES.items()
+        for name, keywords in SCHEDULES.items()
     }
     agents = {name: functools.partial(variant, **change) for name, change in VARIANTS.items()}
-    regrets = final_regrets(envs, {"bobw": "bobw", **agents, "bobw-paper": "bobw-paper"}, SEEDS)
+    regrets = final_regrets(envs, {"bobw": "bobw", **agents, "bobw-paper": "bobw-paper"}, seeds)
 
-    def multiple(agent, schedule):
-        keys = [f"{world} {schedule}" for world in WORLDS]
-        ratios = [regrets[key, agent].mean() / regrets[key, "bobw"].mean() for key in keys]
-        return f"{np.exp(np.log(ratios).mean()):.2f}"
+    def cell(agent, schedule):
+        theirs, ours = (
+            np.array([regrets[f"{world} {schedule}", name].mean() for world in WORLDS])
+            for name in (agent, "bobw")
+        )
+        if min(*theirs, *ours) <= 0 or schedule.startswith("switch"):
+            return f"{np.mean(theirs - ours):+,.0f}"
+        return f"{np.exp(np.log(theirs / ours).mean()):.2f}"
 
     print_row("undone", *SCHEDULES)
     for agent in [*VARIANTS, "bobw-paper"]:
-        print_row(agent, *(multiple(agent, schedule) for schedule in SCHEDULES))
+        print_row(agent, *(cell(agent, schedule) for schedule in SCHEDULES))
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

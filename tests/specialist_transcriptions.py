@@ -278,7 +278,9 @@ class Bobw:
     def choose(self, context, picks):
         """``picks`` holds each policy's arm."""
         s, c, point = self.s, self.c, np.eye(self.size)[self.candidate]
-        advice = np.vstack([np.eye(s.k)[picks], *(each.advise(context) for each in self.specialists)])
+        advice = np.vstack(
+            [np.eye(s.k)[picks], *(each.advise(context) for each in self.specialists)]
+        )
         power = 2 / 3 if s.weak else 1 / 2
         lead = (self.learners_total - self.totals[self.candidate] - self.bonus) / self.scale.noise
         q = others_weight(lead, c.rate / self.t**power, c.barrier, power)

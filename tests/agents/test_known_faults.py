@@ -26,7 +26,7 @@ def two_arms(kind, means, horizon):
 def assert_valid(name, agent, action):
     probabilities = agent.probabilities
     assert action in range(agent.problem.arms)
-    if name in SAMPLERS:
+    if name in SAMPLERS or (name == "restarting" and agent.problem.features is not None):
         assert probabilities is None
     else:
         assert probabilities.min() >= 0

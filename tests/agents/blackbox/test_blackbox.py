@@ -152,7 +152,7 @@ def test_the_shared_estimate_of_bobw_is_unbiased(graph):
         corral, decision.arm = copy.deepcopy(agent.algorithm.inner), arm
         corral.estimate(decision, feedback_for(agent.problem, arm, LOSSES))
         mean += chance * corral.estimates
-    assert mean == pytest.approx(LOSSES)
+    assert mean == pytest.approx([*LOSSES, *(corral.panel.advice @ LOSSES)])
 
 
 @pytest.mark.parametrize("graph", [*GRAPHS, MIXED_LOOPS, WEAK])

@@ -11,7 +11,10 @@ from helpers import SMALL, mean_regret, small
 
 
 def test_bobw_learns_from_features_without_policies():
-    problem, rng = Problem(2, observation_space=gym.spaces.Box(-1, 1, (2,))), np.random.default_rng(0)
+    problem, rng = (
+        Problem(2, observation_space=gym.spaces.Box(-1, 1, (2,))),
+        np.random.default_rng(0),
+    )
     agent, rewards = make_agent("bobw", problem, seed=0), []
     for context in rng.uniform(-1, 1, (5000, 2)).astype(np.float32):
         arm = agent.act(context)
@@ -52,7 +55,9 @@ STRUCTURES = {
 
 def actions(name, kind, rewards):
     agent, played = make_agent(name, Problem(3, reward_range=None, **STRUCTURES[kind]), 0), []
-    for context, row in zip(np.random.default_rng(1).random((len(rewards), 1)), rewards, strict=True):
+    for context, row in zip(
+        np.random.default_rng(1).random((len(rewards), 1)), rewards, strict=True
+    ):
         played.append(agent.act(context))
         assert agent.probabilities is None or abs(agent.probabilities.sum() - 1) < 1e-9
         agent.update(played[-1], row[played[-1]])

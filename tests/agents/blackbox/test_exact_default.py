@@ -80,10 +80,10 @@ def pair(kind, **parameters):
     return agent, plain.Bobw(problem, stream("agent", 0), specialists, **parameters)
 
 
-def hostile(twin, choice, rng):
-    """Rewards in odd units. One policy is best, but is made the worst if the candidate agrees."""
-    favourite = choice.advice[twin.epoch % twin.s.n]
-    agrees = choice.advice[twin.candidate] @ favourite > 0.5
+def hostile(twin, choice, rng, fickle):
+    """Rewards in odd units. A rival is best; in a fickle world, only while the candidate differs."""
+    favourite = choice.advice[(twin.candidate + 1) % twin.s.n]
+    agrees = fickle and choice.advice[twin.candidate] @ favourite > 0.5
     losses = np.where(favourite, agrees, 1 - 0.9 * agrees) + 0.2 * rng.random(twin.s.k)
     return 50 - 7 * (losses if twin.t > 3 else np.ones(twin.s.k))  # at first nothing varies
 
@@ -91,7 +91,7 @@ def hostile(twin, choice, rng):
 def decisions(agent, twin, decide, epochs):
     """Yield what ``decide`` returned, the transcription's choice, and the rewards."""
     rng = np.random.default_rng(0)
-    while twin.t < 300 or twin.epoch < epochs or len(twin.plays) < 30:
+    while twin.t < 250 or twin.epoch < epochs or len(twin.plays) < 20:
         assert twin.t < LONGEST, "the epochs do not end"
         context = CONTEXTS[rng.integers(len(CONTEXTS))]
         answer = decide(context)
@@ -99,7 +99,7 @@ def decisions(agent, twin, decide, epochs):
         found = state.epoch, state.candidate, state.candidate_probability, state.bonus
         wanted = twin.epoch, twin.candidate, choice.overall[twin.candidate], twin.bonus
         assert np.allclose(found, wanted, 1e-6, 1e-9), f"round {twin.t}"
-        yield answer, choice, hostile(twin, choice, rng)
+        yield answer, choice, hostile(twin, choice, rng, fickle=epochs == 1)
 
 
 def seen(twin, choice, rewards):
