@@ -81,7 +81,7 @@ def pair(kind, **parameters):
 
 
 def hostile(twin, choice, rng, fickle):
-    """Rewards in odd units. A rival is best; in a fickle world, only while the candidate differs."""
+    """Rewards in odd units. A rival is best; if fickle, only while the candidate differs."""
     favourite = choice.advice[(twin.candidate + 1) % twin.s.n]
     agrees = fickle and choice.advice[twin.candidate] @ favourite > 0.5
     losses = np.where(favourite, agrees, 1 - 0.9 * agrees) + 0.2 * rng.random(twin.s.k)
