@@ -226,7 +226,7 @@ def test_a_plain_python_base_runs_inside_the_paper_corral():
     ("returned", "message"),
     [
         ([0.5] * 4, "sum to 2"),
-        ([0.5] * 2, "must return 4"),
+        ([0.5] * 2, "must return 5"),
         ([np.nan] * 4, "finite"),
         ([2, -1, 0, 0], "negative"),
     ],

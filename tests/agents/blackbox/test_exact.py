@@ -100,7 +100,9 @@ def replay(name, problem, parameters, rounds):
     agent = build(name, problem, **parameters)
     for t, expected in enumerate(rounds, 1):
         arm = agent.act(expected.observation)
-        found = np.append(agent.probabilities, inside(agent))
+        state = inside(agent)
+        numbers = state.epoch, state.candidate, state.candidate_probability, state.bonus
+        found = np.append(agent.probabilities, numbers)
         wanted = np.append(expected.probabilities, expected.inside)
         assert np.all(abs(found - wanted) <= 1e-6 * wanted + 1e-10), f"round {t}"
         assert agent.player.decision.policy == expected.policy, f"round {t}"
