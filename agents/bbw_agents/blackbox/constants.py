@@ -15,7 +15,7 @@ class Constants(NamedTuple):
     floor_tsallis: float = 0.04  # the two terms of the floor,
     floor_barrier: float = 1.5
     width: float = 0.4  # and the deficit that is no evidence yet, over sqrt(dim t)
-    reach: float = math.inf  # one sample may make up this share of a policy's deficit,
+    reach: float = 0.0  # one sample may make up this share of a policy's deficit,
     slack: float = math.inf  # and this many widths more
     share: float = 0.0  # a specialist's floor, as a multiple of an arm's
     head_start: float = 0.0  # a specialist's, over sqrt(dim t)

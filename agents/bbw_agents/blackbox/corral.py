@@ -31,9 +31,14 @@ class Corral(Part):
         learning rate = ``rate`` / sqrt(t), or ``rate`` / t^(2/3) on a weakly observable graph
 
     The bonus is measured, so the learner declares no constants. Estimates outlive an epoch: a new
-    one starts with the lead that its candidate has already earned. Each estimate loses
-    ``optimism`` / t of its policy's deficit beyond the floor's width, so a policy that was unlucky,
-    or has improved, is found sooner. Leads and deficits are read in units of the losses' noise.
+    one starts with the lead that its candidate has already earned. Leads are read in units of the
+    losses' noise. For a policy whose deficit is D, the estimate is tempered in two ways:
+
+        it is at least guess - span - ``slack`` width - ``reach`` D,
+        and then loses ``optimism`` max(0, D - width) / t.
+
+    The first keeps one rare, lucky sample from throwing a policy past the leader, which is what
+    lets the floor be low. The second finds sooner a policy that was unlucky, or has improved.
 
     Nothing is proved about this corral. docs/blackbox.md lists each departure from the paper.
     """
@@ -96,26 +101,30 @@ class Corral(Part):
         panel.play(decision, overall, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        estimates, deficits = self.estimates, self.deficits
-        guess = self.estimate(decision, feedback)
+        estimates, guess = self.estimates, self.estimate(decision, feedback)
         self.scale.observe(feedback)
         self.panel.learn(decision, feedback)
         if self.scale.varies():
-            width, forgiven = self.floor.width(self.round), self.optimism / self.round
-            if self.reach < math.inf:
-                least = guess - self.scale.span - self.slack * width
-                for i in range(len(estimates)):
-                    estimates[i] = max(estimates[i], least - self.reach * deficits[i])
+            self.temper(guess)
             self.panel.favour(self.round, feedback.delay, self.scale.noise, estimates)
+            origin, per_span = self.scale.origin, 1 / self.scale.span
             for i in range(len(estimates)):
-                estimates[i] -= forgiven * max(0.0, deficits[i] - width)
-                self.lesson[i] = self.scale.standard(estimates[i])
+                self.lesson[i] = (estimates[i] - origin) * per_span
             self.learner.update(self.lesson)
-            add(deficits, 1.0, estimates)
+            add(self.deficits, 1.0, estimates)
             self.rank()
             self.lead += dot(self.proposal, estimates) - estimates[self.candidate]
             self.reward_learner(decision)
         self.round += 1
+
+    def temper(self, guess: float) -> None:
+        """Limit how much of a deficit one lucky sample makes up, and forgive a little of it."""
+        estimates, deficits, reach = self.estimates, self.deficits, self.reach
+        width, forgiven = self.floor.width(self.round), self.optimism / self.round
+        least = guess - self.scale.span - self.slack * width
+        for i in range(len(estimates)):
+            limited = max(estimates[i], least - reach * deficits[i])
+            estimates[i] = limited - forgiven * max(0.0, deficits[i] - width)
 
     def estimate(self, decision: Decision, feedback: Feedback) -> float:
         guess, of_policies = self.scale.guess(feedback), self.estimates[: len(self.guess)]

@@ -95,8 +95,9 @@ class Panel(Part):
 
     def relieve(self, row: int, weight: float, floor: Vector) -> None:
         """Count a specialist's own exploration of the arms towards their floor."""
-        for arm in range(self.first):
-            floor[arm] = max(0.0, floor[arm] - weight * self.advice[row, arm])
+        advice = self.advice[row]
+        for arm in range(len(advice)):
+            floor[arm] = max(0.0, floor[arm] - weight * advice[arm])
 
     def play(self, decision: Decision, overall: Vector, rng: np.random.Generator) -> None:
         """Draw a policy or a specialist, and play its advice."""

@@ -17,6 +17,7 @@ def noise_of(squares: float, count: float, span: float) -> float:
 
 
 class Scale(Protocol):
+    origin: float  # a loss that never changes, to measure others from
     level: float  # the recent mean loss
     span: float  # how far apart two losses can be
     noise: float  # twice their standard deviation, which is at most the span
@@ -25,9 +26,6 @@ class Scale(Protocol):
         """What this round's losses were expected to be."""
 
     def observe(self, feedback: Feedback) -> None: ...
-
-    def standard(self, loss: float) -> float:
-        """A loss in spans, from a fixed origin."""
 
     def varies(self) -> bool:
         """Whether the span and the noise mean anything yet."""
@@ -39,7 +37,7 @@ class DeclaredScale(Part):
     STATE = ("level",)
 
     def __init__(self) -> None:
-        self.level, self.span, self.noise = 0.5, 1.0, 1.0
+        self.origin, self.level, self.span, self.noise = 0.0, 0.5, 1.0, 1.0
 
     def guess(self, feedback: Feedback) -> float:
         return self.level
@@ -47,9 +45,6 @@ class DeclaredScale(Part):
     def observe(self, feedback: Feedback) -> None:
         if feedback.count > 0:
             self.level += 1 / MEMORY * (feedback.mean() - self.level)
-
-    def standard(self, loss: float) -> float:
-        return loss
 
     def varies(self) -> bool:
         return True
@@ -92,9 +87,6 @@ class MeasuredScale(Part):
         if self.varies():
             self.span = self.high - self.low
             self.noise = min(self.span, noise_of(self.squares, self.count, self.span))
-
-    def standard(self, loss: float) -> float:
-        return (loss - self.origin) / self.span
 
     def varies(self) -> bool:
         return self.high > self.low

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from bbw_gym.compiled import Part
+from bbw_gym.compiled import Part, vectorised
 from bbw_gym.compiled.numerics import fill
+from bbw_gym.support.arrays import Vector
 
 SHIFTS = (0.08, 0.25, 0.75)  # in standard deviations; each is sought in both directions
 
@@ -50,11 +51,17 @@ class ChangeTest(Part):
         return (played and self.add(len(self.sums) - 1, error)) or alone
 
     def add(self, row: int, error: float) -> bool:
-        highest = 0.0
-        for i in range(len(self.shifts)):
-            shift = self.shifts[i]
-            z = max(-3.0, min(3.0, shift * error))
-            evidence = max(0.0, self.sums[row, i] + z - (z * z + 2 * shift * shift) * (1 / 6))
-            self.sums[row, i] = evidence
-            highest = max(highest, evidence - abs(shift) * self.disorder)
+        highest = accumulate(self.sums[row], self.shifts, error, self.disorder)
         return highest > self.threshold and highest > self.threshold + math.log(self.rounds)
+
+
+@vectorised
+def accumulate(sums: Vector, shifts: Vector, error: float, disorder: float) -> float:
+    """Take one step in each sum, and return the highest, less its allowance for disorder."""
+    highest = 0.0
+    for i in range(len(sums)):
+        z = max(-3.0, min(3.0, shifts[i] * error))
+        sums[i] = max(0.0, sums[i] + z - (z * z + 2 * shifts[i] * shifts[i]) * (1 / 6))
+        evidence = sums[i] - abs(shifts[i]) * disorder
+        highest = evidence if evidence > highest else highest
+    return highest
