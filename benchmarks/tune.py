@@ -30,18 +30,18 @@ from bbw_gym.schedules import catalogue
 from common import EXPONENTIAL, THOMPSON, yardstick
 
 HORIZON = 50_000
-POPULATION = 12
+POPULATION = 10
 START = ADVISED._asdict() | WIDTHS._asdict()
 FITTED = [name for name in START if name not in ("first_epoch", "patience", "ridge")]
 # For each schedule: its keywords, what its regret is measured in, its weight, and its seeds.
 TRIALS = [
     ({}, THOMPSON, 1.0, 2),
-    ({"schedule": "phases"}, EXPONENTIAL, 2.0, 2),
+    ({"schedule": "phases"}, EXPONENTIAL, 2.0, 1),
     ({"schedule": "front", "budget": 150}, None, 0.4, 1),
-    ({"schedule": "switch", "schedule_options": {"share": 0.3}}, None, 0.25, 1),
-    ({"schedule": "drift"}, None, 0.2, 1),
+    ({"schedule": "switch", "schedule_options": {"share": 0.3}}, None, 0.3, 1),
     ({"schedule": "adaptive"}, None, 0.4, 1),
-    ({"schedule": "overtake", "schedule_options": {"share": 0.1, "margin": 0.15}}, None, 0.1, 1),
+    ({"schedule": "overtake", "schedule_options": {"share": 0.03, "margin": 0.1}}, None, 0.4, 2),
+    ({"schedule": "overtake", "schedule_options": {"share": 0.1, "margin": 0.15}}, None, 0.2, 1),
 ]
 
 

@@ -73,12 +73,12 @@ class ChangeTest:
 
     def fires(self, errors, played, overtaken):
         """Take one round's errors, as a dict by arm."""
-        self.t, self.disorder = self.t + 1, max(overtaken, self.disorder - 1 / 4)
+        self.t, self.disorder = self.t + 1, max(overtaken, self.disorder - 1 / 10)
         errors, s = {**errors, "played": errors[played]}, self.SHIFTS
         for key, error in errors.items():
             z = np.clip(s * error, -3, 3)
             self.sums[key] = np.maximum(0, self.sums.get(key, 0) + z - z**2 / 6 - s**2 / 3)
-        bar = self.threshold + np.log(self.t) + abs(s) * self.disorder
+        bar = self.threshold + np.log(self.t) + 2 * self.disorder
         return any((self.sums[key] > bar).any() for key in errors)
 
 

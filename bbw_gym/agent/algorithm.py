@@ -77,7 +77,7 @@ class Feedback(Part):
         self.count = 0
         self.losses = np.zeros(arms)  # by arm; meaningful only where revealed
         self.delay = 0  # how many decisions were made while this one was open
-        self.overtaken = 0  # how many earlier ones are still open
+        self.overtaken = 0  # at most how many earlier ones are still open
 
     def reveal(self, arm: int, loss: float) -> None:
         self.seen[self.count] = arm
@@ -128,7 +128,6 @@ class Player(Part):
         if decision.has_policies:
             for policy in range(len(advice)):
                 decision.advice[policy] = advice[policy]
-        fill(decision.probabilities, 0.0)  # a specialist's hold those that were last played with
         self.algorithm.choose(decision, self.rng)
         if not 0 <= decision.arm < len(decision.probabilities):
             raise ValueError("the algorithm chose an arm that does not exist")

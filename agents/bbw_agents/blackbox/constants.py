@@ -31,14 +31,15 @@ class Constants(NamedTuple):
 
 PLAIN = Constants()
 ADVISED = Constants(
-    rate=40.0,
-    barrier=0.5,
-    optimism=0.03,
-    floor_tsallis=0.008,
+    rate=16.0,
+    barrier=0.9,
+    boldness=1.7,
+    optimism=0.07,
+    floor_tsallis=0.013,
     floor_barrier=0.3,
-    reach=0.5,
-    slack=0.1,
-    share=8.0,
-    head_start=0.9,
+    reach=0.25,
+    slack=0.07,
+    share=10.0,
+    head_start=0.45,
     patience=0.05,
 )

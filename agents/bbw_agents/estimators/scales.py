@@ -6,6 +6,7 @@ from typing import Protocol
 from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.compiled import Part, routine
 
+LEAST_SPAN = 1e-100  # below this, squares would round to 0
 MEMORY = 100  # the rounds that the level averages over
 DOUBT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
 
@@ -89,4 +90,4 @@ class MeasuredScale(Part):
             self.noise = min(self.span, noise_of(self.squares, self.count, self.span))
 
     def varies(self) -> bool:
-        return self.high > self.low
+        return self.high - self.low > LEAST_SPAN

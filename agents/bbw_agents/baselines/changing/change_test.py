@@ -8,7 +8,8 @@ from bbw_gym.compiled import Part, vectorised
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.support.arrays import Vector
 
-SHIFTS = (0.08, 0.25, 0.75)  # in standard deviations; each is sought in both directions
+FALLS = (-0.08, -0.25, -0.75)  # of the reward, in standard deviations
+FALLS_AND_RISES = (*FALLS, 0.08, 0.25, 0.75)
 
 
 class ChangeTest(Part):
@@ -19,18 +20,18 @@ class ChangeTest(Part):
         S = max(0, S + z - z^2 / 6 - s^2 / 3).
 
     For any noise of mean 0 and variance 1 the exponential of that step has a mean of at most 1
-    (Delyon 2009), so heavy tails raise no false alarms. For normal noise that has shifted by s, it
-    gains s^2 / 2 a round, as the log-likelihood ratio does.
+    (Delyon 2009), so heavy tails raise few false alarms. For normal noise that has shifted by s, it
+    gains about s^2 / 2 a round, as the log-likelihood ratio does.
 
-    It fires when an S passes ``threshold`` + ln t. Each reward that was overtaken could have been
-    the other way, and raises that bar by s.
+    It fires when an S passes ``threshold`` + ln t. Rewards may be late because of their value, and
+    a step is at most 1.5, so each reward that was overtaken raises that bar by 2.
     """
 
     STATE = ("sums", "rounds", "disorder")
 
-    def __init__(self, arms: int, threshold: float) -> None:
+    def __init__(self, arms: int, threshold: float, shifts: tuple[float, ...]) -> None:
         self.threshold = threshold
-        self.shifts = np.concatenate([SHIFTS, np.negative(SHIFTS)])
+        self.shifts = np.array(shifts)
         self.sums = np.zeros((arms + 1, len(self.shifts)))  # the last row is for all arms
         self.rounds = 0
         self.disorder = 0.0
@@ -44,24 +45,23 @@ class ChangeTest(Part):
         """Start a round. Disorder is remembered for several times as long as it can last."""
         self.rounds += 1
         if overtaken > 0 or self.disorder > 0:
-            self.disorder = max(float(overtaken), self.disorder - 0.25)
+            self.disorder = max(float(overtaken), self.disorder - 0.1)
 
     def fires(self, arm: int, error: float, played: bool) -> bool:
         alone = self.add(arm, error)
         return (played and self.add(len(self.sums) - 1, error)) or alone
 
     def add(self, row: int, error: float) -> bool:
-        highest = accumulate(self.sums[row], self.shifts, error, self.disorder)
+        highest = accumulate(self.sums[row], self.shifts, error) - 2 * self.disorder
         return highest > self.threshold and highest > self.threshold + math.log(self.rounds)
 
 
 @vectorised
-def accumulate(sums: Vector, shifts: Vector, error: float, disorder: float) -> float:
-    """Take one step in each sum, and return the highest, less its allowance for disorder."""
+def accumulate(sums: Vector, shifts: Vector, error: float) -> float:
+    """Take one step in each sum, and return the highest."""
     highest = 0.0
     for i in range(len(sums)):
         z = max(-3.0, min(3.0, shifts[i] * error))
         sums[i] = max(0.0, sums[i] + z - (z * z + 2 * shifts[i] * shifts[i]) * (1 / 6))
-        evidence = sums[i] - abs(shifts[i]) * disorder
-        highest = evidence if evidence > highest else highest
+        highest = sums[i] if sums[i] > highest else highest
     return highest

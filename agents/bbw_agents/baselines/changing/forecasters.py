@@ -19,7 +19,7 @@ class Forecaster(Protocol):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None: ...
 
     def learn(self, decision: Decision, arm: int, loss: float) -> float:
-        """Take in an arm's loss, and return the forecast's error in standard deviations."""
+        """Take in an arm's loss, and return how much better than forecast it was, in deviations."""
 
 
 class ArmForecaster(Part):
@@ -64,7 +64,7 @@ class ArmForecaster(Part):
             return 0.0
         self.means[arm] += error / (count + 1)
         self.squares[arm] += error * (loss - self.means[arm])
-        return float(error * count / ((count + 0.5) * deviation))  # 1 / sqrt(1 + 1/N), nearly
+        return float(-error * count / ((count + 0.5) * deviation))  # 1 / sqrt(1 + 1/N), nearly
 
 
 @vectorised

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bbw_agents.baselines.changing.change_test import ChangeTest
+from bbw_agents.baselines.changing.change_test import FALLS, FALLS_AND_RISES, ChangeTest
 from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster, LinearForecaster
 from bbw_agents.baselines.linear.models import can_model, model_for
 from bbw_agents.estimators.scales import MeasuredScale
@@ -18,9 +18,9 @@ from bbw_gym.support import checks
 class Widths(NamedTuple):
     """How much each forecaster explores. ``benchmarks/tune.py`` fits them."""
 
-    sharpness: float = 1.2  # on arms
-    taper: float = 12.0
-    spread: float = 0.45  # on the arms' features, as a share of the noise
+    sharpness: float = 1.15  # on arms
+    taper: float = 16.0
+    spread: float = 0.42  # on the arms' features, as a share of the noise
     alpha: float = 1.25  # on contexts
     ridge: float = 1.0
 
@@ -42,7 +42,10 @@ class Restarting(Part):
     def __init__(self, problem: Problem, threshold: float, widths: Widths = WIDTHS) -> None:
         self.scale = MeasuredScale()
         self.forecaster = forecaster_for(problem, self.scale, widths)
-        self.test = ChangeTest(problem.arms, threshold)
+        # A model of contexts is never quite right. As it plays better, it keeps earning more than
+        # it forecasts, so there only a fall is taken for a change.
+        on_contexts = problem.features is None and can_model(problem)
+        self.test = ChangeTest(problem.arms, threshold, FALLS if on_contexts else FALLS_AND_RISES)
         self.restarts = 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
