@@ -21,7 +21,7 @@ import numpy as np
 import bbw_gym
 from attack import Overtake
 from bbw_agents.baselines.changing.restarting import READS, THRESHOLD, WIDTHS, Restarting
-from bbw_agents.blackbox.constants import ADVISED
+from bbw_agents.blackbox.constants import ADVISED, GUARDED
 from bbw_agents.blackbox.recipes import blackbox
 from bbw_agents.estimators.scales import MeasuredScale
 from bbw_gym.algorithm_agent import AlgorithmAgent
@@ -75,6 +75,7 @@ def agent_with(values, problem, seed):
     constants, widths = (
         each._replace(**{name: values[name] for name in each._fields}) for each in (ADVISED, WIDTHS)
     )
+    constants = constants if problem.policies is None else GUARDED
     seen = problem.keeping(READS)
     specialist = AlgorithmAgent(Restarting(seen, THRESHOLD, widths), seen, seed + 1, adaptive=True)
     epochs = blackbox(problem, [specialist.player], MeasuredScale(), constants)

@@ -11,25 +11,25 @@ from scipy.special import softmax
 from blackbox_transcriptions import Structure, draw, others_weight
 
 # The tuned numbers, as they stand in restarting.py and in constants.py.
-SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.2, 12.0, 0.45, 1.25, 1.0, 5.0
-TUNED = {  # name: (with specialists, without)
-    "first_epoch": (40, 40),
-    "rate": (40.0, 16.0),
-    "barrier": (0.5, 1.6),
-    "boldness": (1.15, 1.15),
-    "optimism": (0.03, 0.1),
-    "floor_tsallis": (0.008, 0.04),
-    "floor_barrier": (0.3, 1.5),
-    "width": (0.4, 0.4),
-    "reach": (0.5, None),
-    "slack": (0.1, None),
-    "share": (8.0, 0),
-    "head_start": (0.9, 0),
-    "patience": (0.05, 0),
+SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.1, 20.0, 0.4, 1.25, 1.0, 5.0
+TUNED = {  # name: (with restarting on arms, with other specialists, with none)
+    "first_epoch": (40, 40, 40),
+    "rate": (20.0, 16.0, 16.0),
+    "barrier": (0.9, 1.6, 1.6),
+    "boldness": (1.7, 1.15, 1.15),
+    "optimism": (0.08, 0.1, 0.1),
+    "floor_tsallis": (0.02, 0.04, 0.04),
+    "floor_barrier": (0.3, 1.5, 1.5),
+    "width": (0.45, 0.4, 0.4),
+    "reach": (0.3, None, None),
+    "slack": (0.065, None, None),
+    "share": (12.0, 4.0, 0),
+    "head_start": (0.55, 0.3, 0),
+    "patience": (0.05, 0.05, 0),
 }
 
 Tuning = namedtuple("Tuning", TUNED)
-ADVISED, ALONE = (Tuning(*column) for column in zip(*TUNED.values(), strict=True))
+ADVISED, GUARDED, ALONE = (Tuning(*column) for column in zip(*TUNED.values(), strict=True))
 
 
 def deviation(squares, count, span):
@@ -54,7 +54,7 @@ class Scale:
         self.seen = np.append(self.seen, losses)
         self.squares.append(np.mean((losses - self.level) ** 2))
         self.level += (losses.mean() - self.level) / min(len(self.squares), 100 + overtaken)
-        self.varies = np.ptp(self.seen) > 0
+        self.varies = np.ptp(self.seen) > 1e-100
         if self.varies:
             self.span = np.ptp(self.seen)
             own = 2 * deviation(sum(self.squares), len(self.squares), self.span)
@@ -62,9 +62,8 @@ class Scale:
 
 
 class ChangeTest:
-    SHIFTS = np.array([0.08, 0.25, 0.75, -0.08, -0.25, -0.75])
-
-    def __init__(self, threshold):
+    def __init__(self, threshold, rises=True):
+        self.shifts = np.array([-0.08, -0.25, -0.75] + rises * [0.08, 0.25, 0.75])
         self.threshold, self.disorder = threshold, 0
         self.restart()
 
@@ -74,7 +73,7 @@ class ChangeTest:
     def fires(self, errors, played, overtaken):
         """Take one round's errors, as a dict by arm."""
         self.t, self.disorder = self.t + 1, max(overtaken, self.disorder - 1 / 10)
-        errors, s = {**errors, "played": errors[played]}, self.SHIFTS
+        errors, s = {**errors, "played": errors[played]}, self.shifts
         for key, error in errors.items():
             z = np.clip(s * error, -3, 3)
             self.sums[key] = np.maximum(0, self.sums.get(key, 0) + z - z**2 / 6 - s**2 / 3)
@@ -109,7 +108,7 @@ class OnArms:
         self.losses[arm] = np.append(past, loss)
         if n == 0:
             return 0
-        return (loss - past.mean()) / deviation(n * past.var(), n, self.scale.span) / (1 + 0.5 / n)
+        return (past.mean() - loss) / deviation(n * past.var(), n, self.scale.span) / (1 + 0.5 / n)
 
 
 class Linear:
@@ -211,7 +210,7 @@ class Specialist:
 class Restarting(Specialist):
     def __init__(self, problem, threshold=THRESHOLD):
         super().__init__(problem)
-        self.test, self.restarts = ChangeTest(threshold), 0
+        self.test, self.restarts = ChangeTest(threshold, type(self.forecaster) is not OnContexts), 0
 
     def learn(self, context, arm, losses, overtaken=0):
         self.scale.observe(losses, overtaken)
@@ -236,7 +235,9 @@ class Bobw:
 
     def __init__(self, problem, rng, specialists, caution=1):
         self.s, self.rng, self.specialists = Structure(problem), rng, specialists
-        self.c, self.caution = ADVISED if specialists else ALONE, caution
+        self.c, self.caution = GUARDED if specialists else ALONE, caution
+        if problem.policies is None and any(type(each) is Restarting for each in specialists):
+            self.c = ADVISED
         self.relieves = problem.policies is None
         self.size = self.s.n + len(specialists)
         self.totals, self.totals_in_spans = np.zeros(self.size), np.zeros(self.size)
@@ -309,7 +310,7 @@ class Bobw:
 
     def adjusted(self, estimates, guess, delay):
         c, deficits = self.c, self.totals - self.totals.min()
-        if self.specialists:
+        if c.reach is not None:
             least = guess - self.scale.span - c.slack * self.width() - c.reach * deficits
             self.limited += (estimates < least).any()
             estimates = np.maximum(estimates, least)

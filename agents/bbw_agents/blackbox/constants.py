@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    """One set serves every world. The defaults are for a blackbox without specialists."""
+    """The defaults are for a blackbox without specialists."""
 
     first_epoch: float = 40  # its least length
     rate: float = 16.0  # the scale of the corral's learning rate
@@ -30,16 +30,21 @@ class Constants(NamedTuple):
 
 
 PLAIN = Constants()
+# Where ``restarting`` explores every arm for itself, the floor can be low.
 ADVISED = Constants(
-    rate=16.0,
+    rate=20.0,
     barrier=0.9,
     boldness=1.7,
-    optimism=0.07,
-    floor_tsallis=0.013,
+    optimism=0.08,
+    floor_tsallis=0.02,
     floor_barrier=0.3,
-    reach=0.25,
-    slack=0.07,
-    share=10.0,
-    head_start=0.45,
+    width=0.45,
+    reach=0.3,
+    slack=0.065,
+    share=12.0,
+    head_start=0.55,
     patience=0.05,
 )
+# Any other specialist may never try the best arm, and ``restarting`` may be unable to express the
+# best policy. The whole floor is then kept.
+GUARDED = PLAIN._replace(share=4.0, head_start=0.3, patience=0.05)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from bbw_agents.baselines.changing.restarting import steady
+from bbw_agents.baselines.changing.restarting import Restarting, steady
 from bbw_agents.baselines.linear.models import can_model
-from bbw_agents.blackbox.constants import ADVISED, PLAIN, Constants
+from bbw_agents.blackbox.constants import ADVISED, GUARDED, PLAIN, Constants
 from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.floors import DeficitFloor, DominatingFloor, Floor
@@ -56,7 +56,8 @@ def bobw(
             )
     given = built_in_specialists(problem) if specialists is None else specialists
     seated = Specialists(given, problem, seed)
-    constants = ADVISED if given else PLAIN
+    explored = any(isinstance(player.algorithm, Restarting) for player in seated.players)
+    constants = ADVISED if explored and problem.policies is None else GUARDED
     epochs = blackbox(problem, seated.players, MeasuredScale(), constants, caution, learner)
     return seated.agent_around(epochs)
 
