@@ -1,6 +1,6 @@
 """The default bobw with each of its departures from the paper undone, one at a time.
 
-Prints the geometric mean, over the four scorecard worlds, of regret as a multiple of bobw's.
+Prints the geometric mean, over the three scorecard worlds, of regret as a multiple of bobw's.
 Under the switch, and wherever a regret is negative, it prints the mean regret less bobw's, signed.
 Run: python benchmarks/ablation.py [SEEDS [HORIZON]]
 """
@@ -21,8 +21,9 @@ from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.support.randomness import stream
-from common import WORLDS, final_regrets, print_row, scorecard_world
+from common import final_regrets, print_row, scorecard_world
 
+WORLDS = ["mab", "graph", "linear"]  # those in which the floor is low
 SCHEDULES = {
     "stochastic": {},
     "front": {"schedule": "front"},
@@ -107,7 +108,7 @@ def changed(**constants):
 VARIANTS = {
     "no specialist": {"alone": True, "constants": PLAIN},
     "no head start": changed(head_start=0.0),
-    "no limit on a sample's reach": changed(reach=math.inf),
+    "no limit on a sample's reach": changed(slack=math.inf),
     "no relief of the floor": {"relieved": False},
     "no restarts": {"threshold": math.inf},
     "the corral's scale is the declared range": {"declared": True},
@@ -122,7 +123,7 @@ VARIANTS = {
 }
 
 
-def main(seeds=20, horizon=100_000):
+def main(seeds=10, horizon=100_000):
     envs = {
         f"{world} {name}": scorecard_world(world, horizon, **keywords)
         for world in WORLDS

@@ -22,7 +22,7 @@ from common import print_row, yardstick
 HORIZONS = [10_000, 100_000, 1_000_000]
 WORLDS = {"BBW-MAB-v0": {"arms": 4}, "BBW-Linear-v0": {"arms": 6, "dim": 3}}
 BUDGET = 250
-SEARCH_SEEDS, FINALISTS, FINAL_SEEDS = range(2), 2, range(100, 150)
+SEARCH_SEEDS, FINALISTS, FINAL_SEEDS = range(2), 2, range(100, 124)
 
 
 class Overtake(Schedule):
@@ -191,7 +191,7 @@ def main():
                 mean = f"{found.mean():.2f} ± {found.std(ddof=1) / len(found) ** 0.5:.2f}"
                 print_row(world, f"{horizon:,}", *attack, mean, f"{found.max():.1f}")
         switches = [("switch", {"share": 0.3}, gap) for gap in (0.1, 0.4)]
-        for found, attack in ranked(world, HORIZONS[-1], switches, FINAL_SEEDS):
+        for found, attack in ranked(world, HORIZONS[-1], switches, range(100, 150)):
             print_row(
                 world, f"{HORIZONS[-1]:,}", *attack, f"{found.mean():.2f}", f"{found.max():.1f}"
             )

@@ -1,6 +1,6 @@
 """What late rewards cost: a fixed delay, and low rates that are settled in nightly batches.
 
-Prints mean regret ± its standard error. About ten minutes on two cores.
+Prints mean regret ± its standard error. About five minutes on two cores.
 Run: python benchmarks/delays.py [delays] [batches]
 """
 
@@ -11,6 +11,10 @@ import sys
 import gymnasium as gym
 
 import bbw_gym
+from bbw_agents.baselines.stochastic.tally import Tally
+from bbw_agents.baselines.stochastic.thompson import Thompson
+from bbw_gym.algorithm_agent import AlgorithmAgent
+from bbw_gym.compiled.numerics import assign
 from bbw_gym.schedules import REGIMES
 from common import final_regrets, mean_and_error, print_row, scorecard_world
 
@@ -21,8 +25,8 @@ RATES, BATCH = [0.01, 0.02, 0.03, 0.05], 10_000
 class Late:
     """Once more than ``most`` decisions are open, it settles all but the last ``kept``."""
 
-    def __init__(self, problem, seed, name, most, kept):
-        self.agent, self.most, self.kept = bbw_gym.make_agent(name, problem, seed), most, kept
+    def __init__(self, problem, seed, most, kept):
+        self.agent, self.most, self.kept = bbw_gym.make_agent("bobw", problem, seed), most, kept
         self.queue = collections.deque()
 
     def act(self, observation):
@@ -36,11 +40,23 @@ class Late:
                 self.agent.settle(*self.queue.popleft())
 
 
+class NightlyThompson(Thompson):
+    """Thompson sampling in batches, without the 500 draws that each ticket's probability takes."""
+
+    def __init__(self, problem):
+        super().__init__(problem)
+        self.today = Tally(problem.arms)
+
+    def learn(self, decision, feedback):
+        self.today.add(feedback)
+        if self.today.rounds % BATCH == 0:
+            assign(self.tally.counts, self.today.counts)
+            assign(self.tally.losses, self.today.losses)
+
+
 def delays():
     envs = {regime: scorecard_world("mab", 20_000, regime=regime) for regime in REGIMES}
-    agents = {
-        d: functools.partial(Late, name="bobw", most=d, kept=d) if d else "bobw" for d in DELAYS
-    }
+    agents = {d: functools.partial(Late, most=d, kept=d) if d else "bobw" for d in DELAYS}
     regrets = final_regrets(envs, agents, seeds=12)
     print_row("delay", *REGIMES)
     for delay in DELAYS:
@@ -50,8 +66,11 @@ def delays():
 def batches():
     env = gym.make("BBW-MAB-v0", means=RATES, horizon=10 * BATCH)
     print_row("agent", "regret", "worst seed")
-    for name in ["bobw", "thompson"]:
-        nightly = functools.partial(Late, name=name, most=BATCH - 1, kept=0)
+    agents = {
+        "bobw": functools.partial(Late, most=BATCH - 1, kept=0),
+        "thompson": lambda problem, seed: AlgorithmAgent(NightlyThompson(problem), problem, seed),
+    }
+    for name, nightly in agents.items():
         regrets = final_regrets({"rates": env}, {name: nightly}, seeds=60)["rates", name]
         print_row(f"`{name}`", mean_and_error(regrets), f"{regrets.max():,.0f}")
 

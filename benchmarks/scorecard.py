@@ -84,7 +84,7 @@ def growth():
     for world in WORLDS:
         for best, keywords in [("one", {}), ("two", with_a_tie(world))]:
             envs = {t: scorecard_world(world, t, **keywords) for t in (10**5, 10**6)}
-            regrets = final_regrets(envs, ["bobw"], SEEDS // 2)
+            regrets = final_regrets(envs, ["bobw"], SEEDS // 5)
             short, long = (regrets[str(t), "bobw"] for t in envs)
             ratio = f"{long.mean() / short.mean():.2f}"
             print_row(world, best, mean_and_error(short), mean_and_error(long), ratio)

@@ -236,7 +236,7 @@ class Bobw:
     def __init__(self, problem, rng, specialists, caution=1):
         self.s, self.rng, self.specialists = Structure(problem), rng, specialists
         self.c, self.caution = GUARDED if specialists else ALONE, caution
-        if problem.policies is None and any(type(each) is Restarting for each in specialists):
+        if problem.policies is None and any(isinstance(each, Restarting) for each in specialists):
             self.c = ADVISED
         self.relieves = problem.policies is None
         self.size = self.s.n + len(specialists)

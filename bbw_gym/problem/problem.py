@@ -152,9 +152,13 @@ class Problem:
         spread = np.ptp(self.features, axis=0)
         varies = spread > 1e-13 * np.abs(self.features).max(axis=0)  # by more than rounding
         standard = (self.features - self.features.mean(axis=0))[:, varies] / spread[varies]
-        columns = np.column_stack([np.ones(self.arms), standard])
-        vectors, values, _ = np.linalg.svd(columns, full_matrices=False)
-        return vectors[:, values > 1e-9 * values[0]]
+        basis = np.full((self.arms, 1), self.arms**-0.5)
+        for column in standard.T:  # Gram-Schmidt, since an SVD's signs depend on the processor
+            rest = column - basis @ (basis.T @ column)
+            rest -= basis @ (basis.T @ rest)  # a second pass takes out the first's rounding
+            if (length := np.linalg.norm(rest)) > 1e-9 * self.arms**0.5:
+                basis = np.column_stack([basis, rest / length])
+        return basis
 
     def keeping(
         self, structure: Collection[str], reward_range: tuple[float, float] | None = None

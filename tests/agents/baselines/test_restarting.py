@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Box
 
 import specialist_transcriptions as plain
-from bbw_agents.baselines.changing.change_test import ChangeTest
+from bbw_agents.baselines.changing.change_test import FALLS_AND_RISES, ChangeTest
 from bbw_agents.baselines.changing.restarting import steady
 from bbw_gym import Problem, make_agent
 
@@ -68,7 +68,12 @@ def test_steady_plays_as_its_transcription():
 
 
 def test_the_change_test_fires_as_its_transcription_among_overtaken_rewards():
-    test, twin, rng, fired = ChangeTest(3, 2.0), plain.ChangeTest(2.0), np.random.default_rng(0), 0
+    test, twin, rng, fired = (
+        ChangeTest(3, 2.0, FALLS_AND_RISES),
+        plain.ChangeTest(2.0),
+        np.random.default_rng(0),
+        0,
+    )
     for t in range(2000):
         errors = dict(enumerate(rng.standard_t(2, 3) + np.array([0, 0.8, -0.5])))
         played, overtaken = t % 3, int(rng.integers(30)) * (t % 70 == 0)
@@ -84,7 +89,7 @@ def test_the_change_test_fires_as_its_transcription_among_overtaken_rewards():
 
 def steps_of(error):
     """What one error adds to the sum of each shift."""
-    test = ChangeTest(1, 5.0)
+    test = ChangeTest(1, 5.0, FALLS_AND_RISES)
     test.tick(0)
     test.sums[:] = 10.0  # clear of 0, where the sums are held
     test.fires(0, error, played=False)
@@ -107,7 +112,7 @@ def test_the_exponential_of_a_step_has_a_mean_of_at_most_one(values, chances):
 
 def test_a_step_gains_about_as_much_as_the_log_likelihood_ratio():
     nodes, weights = np.polynomial.hermite_e.hermegauss(30)
-    for i, shift in enumerate(plain.ChangeTest.SHIFTS):
+    for i, shift in enumerate(plain.ChangeTest(5).shifts):
         gain = weights @ [steps_of(shift + node)[i] for node in nodes] / weights.sum()
         assert gain == pytest.approx(shift**2 / 2 - shift**4 / 6, rel=0.01)
 

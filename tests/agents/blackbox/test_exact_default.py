@@ -1,5 +1,7 @@
 """The default bobw against its transcription, round by round, through several epochs."""
 
+import itertools
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
@@ -27,7 +29,7 @@ PROBLEMS = {
 }
 
 
-class Overheard:
+class Overheard(plain.Restarting):
     """Stands for a specialist that samples, whose law test_restarting.py checks."""
 
     def __init__(self, agent):
@@ -66,8 +68,8 @@ def epochs(request, monkeypatch):
     """The epoch to reach. A specialist is hard to unseat, unless its head start is negative."""
     if request.param == "as tuned":
         return 1
-    for module in (recipes, plain):
-        monkeypatch.setattr(module, "ADVISED", module.ADVISED._replace(head_start=-1.5))
+    for module, name in itertools.product((recipes, plain), ("ADVISED", "GUARDED")):
+        monkeypatch.setattr(module, name, getattr(module, name)._replace(head_start=-1.5))
     return 3
 
 
@@ -121,7 +123,7 @@ def test_bobw_plays_as_its_transcription(kind, parameters, epochs):
         assert (agent.player.decision.policy, arm) == (choice.policy, choice.arm)
         agent.update(arm, rewards[arm], {"side_rewards": rewards})
         twin.learn(choice, seen(twin, choice, rewards))
-    assert twin.limited or kind != "policies"
+    assert twin.limited or kind != "contexts"
 
 
 @pytest.mark.parametrize("kind", ["arms", "policies"])
