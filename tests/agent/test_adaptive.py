@@ -126,7 +126,7 @@ def test_the_order_in_which_a_batch_is_settled_does_not_matter(name, kind):
 
 
 @pytest.mark.parametrize("nightly", [False, True])
-@pytest.mark.parametrize("rates", [[0.01, 0.02, 0.05]])
+@pytest.mark.parametrize("rates", [[0.01, 0.02, 0.05], [0.3, 0.4, 0.6], [0.7, 0.8, 0.9]])
 def test_prompt_conversions_and_late_silences_are_not_taken_for_a_change(rates, nightly):
     agent, rng = make_agent("bobw", Problem(3), 0), np.random.default_rng(0)
     silences, played = collections.deque(), []
