@@ -2,10 +2,11 @@
 
 Each generation of the search (CMA-ES) meets fresh instances and seeds, and no instance of the
 scorecard or of any other benchmark is among them. The score adds up regret in each kind of world,
-as a multiple of a rival's or of sqrt(dim T ln n), with the weights below. The constants in the
-source are the search's last mean, rounded.
+as a multiple of a rival's or of sqrt(dim T ln n), with the weights below. The search starts from
+the constants in the source. Those are an earlier search's result, moved towards caution, because a
+mean over a few seeds hardly sees the one run in a hundred that goes badly.
 
-Run: python benchmarks/tune.py [GENERATIONS]   (about half a minute each, on two cores)
+Run: python benchmarks/tune.py [GENERATIONS]   (about 25 s each, on two cores)
 """
 
 import functools

@@ -11,20 +11,20 @@ from scipy.special import softmax
 from blackbox_transcriptions import Structure, draw, others_weight
 
 # The tuned numbers, as they stand in restarting.py and in constants.py.
-SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.1, 20.0, 0.4, 1.25, 1.0, 5.0
+SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.05, 16.0, 0.4, 1.25, 1.0, 5.0
 TUNED = {  # name: (with restarting on arms, with other specialists, with none)
     "first_epoch": (40, 40, 40),
     "rate": (20.0, 16.0, 16.0),
     "barrier": (0.9, 1.6, 1.6),
     "boldness": (1.7, 1.15, 1.15),
     "optimism": (0.08, 0.1, 0.1),
-    "floor_tsallis": (0.02, 0.04, 0.04),
+    "floor_tsallis": (0.035, 0.04, 0.04),
     "floor_barrier": (0.3, 1.5, 1.5),
     "width": (0.45, 0.4, 0.4),
     "reach": (0.3, None, None),
     "slack": (0.065, None, None),
-    "share": (12.0, 4.0, 0),
-    "head_start": (0.55, 0.3, 0),
+    "share": (10.0, 4.0, 0),
+    "head_start": (0.65, 0.3, 0),
     "patience": (0.05, 0.05, 0),
 }
 

@@ -36,13 +36,13 @@ ADVISED = Constants(
     barrier=0.9,
     boldness=1.7,
     optimism=0.08,
-    floor_tsallis=0.02,
+    floor_tsallis=0.035,
     floor_barrier=0.3,
     width=0.45,
     reach=0.3,
     slack=0.065,
-    share=12.0,
-    head_start=0.55,
+    share=10.0,
+    head_start=0.65,
     patience=0.05,
 )
 # Any other specialist may never try the best arm, and ``restarting`` may be unable to express the
