@@ -288,8 +288,9 @@ class Bobw:
         eta = c.boldness * np.sqrt(np.log(self.size) / (1 + self.variance))
         proposal = softmax(np.where(point, -np.inf, -eta * self.totals_in_spans))
         wish, floor = (1 - q) * point + q * proposal, self.caution * self.floor(picks)
-        if self.relieves:
-            floor[: s.n] = np.maximum(0, floor[: s.n] - wish[s.n :] @ advice[s.n :])
+        for j in range(s.n, self.size if self.relieves else 0):
+            wanted = np.maximum(floor[: s.n], np.minimum(advice[j], 0.04 * floor[j]))
+            floor[: s.n] = np.maximum(0, wanted - wish[j] * advice[j])
         floor *= 0.9 / max(0.9, floor.sum())
         overall = floor + (1 - floor.sum()) * wish
         policy = draw(overall, self.rng)

@@ -12,6 +12,8 @@ from bbw_gym.compiled.numerics import add, assign, dot, draw, fill
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Matrix, Vector
 
+SMALL = 0.04  # a chance is small below this share of the specialist's own floor
+
 
 class Seats(Protocol):
     def advise(self, decision: Decision, advice: Matrix) -> None:
@@ -94,10 +96,15 @@ class Panel(Part):
         self.seats.advise(decision, self.advice)
 
     def relieve(self, row: int, weight: float, floor: Vector) -> None:
-        """Count a specialist's own exploration of the arms towards their floor."""
-        advice = self.advice[row]
+        """Merge a specialist's own exploration with the arms' floor.
+
+        What it explores as it is followed counts towards the floor. And its small chances are kept
+        even while it is hardly followed, or an arm that it had misjudged would never be seen again.
+        """
+        advice, small = self.advice[row], SMALL * floor[self.first + row]
         for arm in range(len(advice)):
-            floor[arm] = max(0.0, floor[arm] - weight * advice[arm])
+            wanted = max(floor[arm], min(advice[arm], small))
+            floor[arm] = max(0.0, wanted - weight * advice[arm])
 
     def play(self, decision: Decision, overall: Vector, rng: np.random.Generator) -> None:
         """Draw a policy or a specialist, and play its advice."""
