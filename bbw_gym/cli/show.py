@@ -12,10 +12,10 @@ from bbw_gym.cli.common import COMPILING, Horizon, Jobs, Seeds, figure_path, not
 def demo(
     out: Annotated[Path, typer.Option(help="Where to save the figure.")] = Path("bbw-demo.png"),
     horizon: Horizon = 100_000,
-    seeds: Seeds = 12,
+    seeds: Seeds = 8,
     jobs: Jobs = -1,
 ) -> None:
-    """Race bobw against two specialists, in four worlds and three regimes."""
+    """Race bobw against two rivals, in worlds that hold still, fight back or change."""
     from bbw_gym.cli.showcase import demo_figure, demo_matches, demo_table
     from bbw_gym.experiments.compare import run_matches
 
