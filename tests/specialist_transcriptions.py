@@ -11,7 +11,7 @@ from scipy.special import softmax
 from blackbox_transcriptions import Structure, draw, others_weight
 
 # The tuned numbers, as they stand in restarting.py and in constants.py.
-SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.05, 16.0, 0.4, 1.25, 1.0, 5.0
+SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.0, 24.0, 0.4, 1.25, 1.0, 5.0
 TUNED = {  # name: (with restarting on arms, with other specialists, with none)
     "first_epoch": (40, 40, 40),
     "rate": (20.0, 16.0, 16.0),
@@ -92,13 +92,14 @@ class OnArms:
             for arm, losses in enumerate(self.losses)
             if len(losses)
         }
-        means = {arm: losses.mean() for arm, losses in known.items()}
+        means = {arm: np.append(losses, [0, 1]).mean() for arm, losses in known.items()}
         for arm, mean in means.items():
             n, best = len(known[arm]), min(means.values())
             if mean > best:
+                raw = known[arm].mean()
                 between = (mean + 2 * best) / 3
                 kl = (mean - best) ** 2 / (2 * between * (1 - between))
-                share = (n * known[arm].var() + 2 / 4) / (n * mean * (1 - mean) + 2 / 4)
+                share = (n * known[arm].var() + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
                 x = SHARPNESS * n * kl / share
                 weights[arm] = np.exp(-x) / np.sqrt(1 + TAPER * x)
         return weights / weights.sum()

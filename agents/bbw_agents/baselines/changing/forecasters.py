@@ -29,9 +29,11 @@ class ArmForecaster(Part):
 
         exp(-x) / sqrt(1 + ``taper`` x),  with x = ``sharpness`` N kl(its mean, the best mean) / f.
 
-    kl is the Bernoulli divergence within the range of the losses seen, to third order. f is the
-    arm's variance as a share of a coin's with the same mean, so rare rewards and smooth ones are
-    each explored by their own noise. With no taper this is Maillard sampling.
+    kl is the Bernoulli divergence within the range of the losses seen, to third order. Each mean
+    counts one more loss at either end of that range, as Thompson's prior does, so that a short run
+    of bad luck condemns no arm. f is the arm's variance as a share of a coin's with the same mean,
+    so rare rewards and smooth ones are each explored by their own noise. With no taper this is
+    Maillard sampling.
     """
 
     STATE = ("counts", "means", "squares")
@@ -79,16 +81,17 @@ def weigh(
     weights: Vector,
 ) -> None:
     per_span, best = 1 / span, 1.0
-    for arm in range(len(weights)):
-        mean = (means[arm] - low) * per_span if counts[arm] > 0 else 1.0
-        best = mean if mean < best else best
+    for arm in range(len(weights)):  # for now, the means in spans, drawn towards the middle
+        mean = max(0.0, min(1.0, (means[arm] - low) * per_span))
+        weights[arm] = (counts[arm] * mean + DOUBT / 2) / (counts[arm] + DOUBT)
+        best = weights[arm] if counts[arm] > 0 and weights[arm] < best else best
     for arm in range(len(weights)):
         mean = max(0.0, min(1.0, (means[arm] - low) * per_span))
-        between = (mean + 2 * best) / 3
         coin = counts[arm] * mean * (1 - mean) + DOUBT / 4
         own = squares[arm] * per_span * per_span + DOUBT / 4
-        variance = max(1e-30, between * (1 - between)) * own
-        x = sharpness * counts[arm] * (mean - best) ** 2 * coin / (2 * variance)
+        between = (weights[arm] + 2 * best) / 3
+        variance = between * (1 - between) * own
+        x = sharpness * counts[arm] * (weights[arm] - best) ** 2 * coin / (2 * variance)
         weights[arm] = decay(x) / math.sqrt(1 + taper * x)
 
 

@@ -18,8 +18,8 @@ from bbw_gym.support import checks
 class Widths(NamedTuple):
     """How much each forecaster explores. ``benchmarks/tune.py`` fits them."""
 
-    sharpness: float = 1.05  # on arms
-    taper: float = 16.0
+    sharpness: float = 1.0  # on arms
+    taper: float = 24.0
     spread: float = 0.4  # on the arms' features, as a share of the noise
     alpha: float = 1.25  # on contexts
     ridge: float = 1.0
