@@ -3,6 +3,7 @@
 import copy
 import functools
 import pickle
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -11,8 +12,10 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 
-from bbw_gym.agent import make_agent, problem_of
+from bbw_gym.agent import make_agent
+from bbw_gym.agent.layers import HARMLESS
 from bbw_gym.agent.loading import load_agent
+from bbw_gym.agent.seating import seated
 from bbw_gym.problem import Problem
 from bbw_gym.support.extras import require_extra
 from bbw_gym.worlds.base import World, world_of
@@ -21,6 +24,7 @@ if TYPE_CHECKING or require_extra("stable_baselines3", "sb3"):
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
     from stable_baselines3.common.utils import is_vectorized_observation
+    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
 
 VOTES = 25  # draws that settle the likeliest action of an agent without probabilities
 
@@ -51,6 +55,7 @@ class Frozen:
 
     def __init__(self, problem: Problem, seed: int, *, policy: Any) -> None:
         self.policy = policy
+        self.problem = problem.keeping([])  # it reads none of the structure
 
     def act(self, observation: Any) -> int:
         return int(self.policy.predict(observation, deterministic=True)[0])
@@ -106,11 +111,11 @@ class SB3Agent(BaseAlgorithm):
             supported_action_spaces=(gym.spaces.Discrete,),
         )
         self._envs = envs = cast(Any, self.env)
-        in_process = hasattr(envs, "envs")
-        inner = envs.envs[0] if in_process else envs.get_attr("unwrapped")[0]
-        self._world = inner.unwrapped if in_process else None
+        inner = _one_env(envs)
+        self._world = inner.unwrapped if hasattr(envs, "envs") else None
         named = isinstance(agent, str)
         self.agent: Any = make_agent(agent, inner, seed, **parameters) if named else agent
+        self._player = self.agent if named else seated(agent, inner)
         self._snapshot: Any = None
         self._setup_model()
 
@@ -135,9 +140,9 @@ class SB3Agent(BaseAlgorithm):
         callback.on_rollout_start()
         going = True
         while going and self.num_timesteps < total_timesteps:
-            actions = np.array([self.agent.act(_row(self._last_obs, 0))])
+            actions = np.array([self._player.act(_row(self._last_obs, 0))])
             self._last_obs, rewards, dones, infos = self._envs.step(actions)
-            self.agent.update(int(actions[0]), rewards[0], infos[0])
+            self._player.update(int(actions[0]), rewards[0], infos[0])
             self._snapshot = None
             self.num_timesteps += 1
             self._update_info_buffer(infos, dones)
@@ -199,11 +204,38 @@ class SB3Agent(BaseAlgorithm):
     def load(cls, path: Any, env: Any = None, *unused: Any, **settings: Any) -> Self:
         if env is None:
             raise ValueError("pass the env too: a saved agent does not hold one")
-        problem = problem_of(env)
-        agent = load_agent(
-            path, policies=problem.policies, observation_space=problem.observation_space
-        )
+        agent = load_agent(path, env=_one_env(env) if isinstance(env, VecEnv) else env)
         return cls(agent, env, **settings)
+
+
+class VecWrapper(gym.Wrapper[Any, Any, Any, Any]):
+    """Stands for one of SB3's vector wrappers when the problem is derived. It is never stepped."""
+
+    def __init__(self, env: gym.Env[Any, Any], wrapper: VecEnvWrapper) -> None:
+        super().__init__(env)
+        self.observation_space, self.action_space = wrapper.observation_space, wrapper.action_space
+        shape = self.observation_space.shape
+        if isinstance(wrapper, VecNormalize) and wrapper.norm_obs and shape:
+            self.observation_space = gym.spaces.Box(-np.inf, np.inf, shape)
+
+    def step(self, action: Any) -> Any:
+        raise RuntimeError("step the vector env instead")
+
+
+def _one_env(envs: Any) -> gym.Env[Any, Any]:
+    """The first env of a vector, with all the wrappers that lie between it and an agent."""
+    if isinstance(envs, VecEnvWrapper):
+        return VecWrapper(_one_env(envs.venv), envs)
+    if hasattr(envs, "envs"):
+        return cast(gym.Env[Any, Any], envs.envs[0])
+    world: gym.Env[Any, Any] = envs.get_attr("unwrapped")[0]
+    layers = envs.env_method("__str__")[0].partition(str(world))[0]
+    harmless = {"Monitor", *(each.__name__ for each in HARMLESS)}
+    if unseen := [name for name in re.findall(r"\w+", layers) if name not in harmless]:
+        raise ValueError(
+            f"what {unseen[0]} does cannot be seen in another process; pass the env itself"
+        )
+    return world
 
 
 def _row(batch: Any, index: int) -> Any:

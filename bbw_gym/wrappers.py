@@ -27,7 +27,7 @@ class SideObservations(
     def __init__(self, env: gym.Env[Observation, Any]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        problem = problem_of(env)
+        problem = problem_of(env.unwrapped)  # since info is as the world wrote it
         if problem.graph is None:
             raise ValueError(
                 f"only a graph world has side observations; this one is {problem.kind}"

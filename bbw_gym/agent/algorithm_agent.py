@@ -13,9 +13,13 @@ from bbw_gym.agent.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.algorithm import Algorithm, Player
 from bbw_gym.agent.live import OpenDecision, Ticket, estimated_probability
 from bbw_gym.agent.saved_problem import described
+from bbw_gym.agent.sides import Sides
 from bbw_gym.agent.state import Notebook, Record, restore, state_of
+from bbw_gym.agent.view import View
+from bbw_gym.agent.witness import Witness
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
+from bbw_gym.problem.problem import check_observation
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector
 from bbw_gym.support.randomness import stream
@@ -56,13 +60,20 @@ class AlgorithmAgent:
         self._bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
         self.recipe: tuple[str, dict[str, Any]] | None = None  # its name and parameters
         self.first_action = 0  # for an action space that does not start at 0
-        self.reward_wrappers: list[Callable[[Any], Any]] = []  # which side rewards have missed
+        self.observation_space = problem.observation_space  # even if only its policies read it
+        self.sides: Sides | None = None
+        self._witness: Witness | None = None
         self._context_size = problem.context_size
         self.open_arm: int | None = None  # of an act() that awaits its update()
         self.waiting: dict[int, OpenDecision] = {}
         self._settled: dict[int, tuple[Record, float, Vector]] = {}  # and not yet learned from
         self.next_id = 0
         self.specialists: dict[str, Any] = {}  # the agents that run inside it, by name
+
+    def enter(self, view: View) -> None:
+        """Get ready to play through an env's wrappers."""
+        self.first_action, self.sides = view.first_action, view.sides
+        self._witness = view.witness(self.problem)
 
     @cached_property
     def max_open(self) -> int:
@@ -93,11 +104,18 @@ class AlgorithmAgent:
         return self._choose(observation)
 
     def _choose(self, observation: Any) -> int:
-        context = self._context(observation) if self._context_size else _NOTHING
-        advice = _NO_ADVICE if self.problem.policies is None else self.problem.advice(observation)
+        context, advice, policies = _NOTHING, _NO_ADVICE, self.problem.policies
+        if self._context_size or policies is not None:
+            check_observation(self.observation_space, observation)
+            if self._context_size:
+                context = self._context(observation)
+            if policies is not None:
+                advice = self.problem.advice(observation)
         if self._settled:
             self._catch_up()
         self.open_arm = arm = int(self._act(context, advice))
+        if self._witness is not None:
+            self._witness.chose(observation, arm)
         return self.first_action + arm
 
     def update(
@@ -109,6 +127,8 @@ class AlgorithmAgent:
         chosen = self.first_action + self.open_arm
         if action is not chosen and not np.array_equal(action, chosen):
             raise ValueError(f"update() got the action {action!r}, but act() chose {chosen}")
+        if self._witness is not None:
+            self._witness.confirm()
         self._update(*self._outcome(self.open_arm, reward, info))
         self.open_arm = None
 
@@ -139,6 +159,8 @@ class AlgorithmAgent:
     ) -> Ticket:
         """Learn from an open decision, weighted by the probabilities that it was drawn with."""
         ticket, record = self._find(id)
+        if self._witness is not None and ticket.id == self.next_id - 1:
+            self._witness.confirm()
         outcome = self._outcome(ticket.action - self.first_action, reward, info)
         self._settled[ticket.id] = record, *outcome
         del self.waiting[id]
@@ -163,9 +185,10 @@ class AlgorithmAgent:
             )
         self._catch_up()
         records = [each.record for each in self.waiting.values()]
+        sides = self.sides.described() if self.sides and self.problem.graph is not None else None
         saved = SavedAgent(
             *self.recipe,
-            problem=described(self.problem),
+            problem=described(self.problem) | {"sides": sides},
             counters={name: getattr(self, name) for name in _COUNTERS},
             state=state_of(self.player),
             tickets=[list(ticket) for ticket in self.open_decisions],
@@ -179,6 +202,8 @@ class AlgorithmAgent:
             record = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
             self.waiting[ticket.id] = OpenDecision(ticket, self._notebook.checked(record))
         restore(self.player, saved.state)
+        if sides := saved.problem.get("sides"):
+            self.sides = Sides.rebuilt(sides)
         for name in _COUNTERS:
             setattr(self, name, saved.counters[name])
 
@@ -260,19 +285,21 @@ class AlgorithmAgent:
                     "with the info that step() returned, which has 'side_rewards' and 'side_mask'"
                 )
             return np.full(len(seen), reward)
+        if self.sides is not None:
+            info = self.sides.translated(info)
         values = np.array(info["side_rewards"], dtype=np.float64)
         if values.shape != seen.shape:
             raise ValueError(f"side_rewards must have shape {seen.shape}, not {values.shape}")
         if not np.array_equal(info.get("side_mask", seen), seen):
             raise ValueError(f"side_mask is not the graph's row for action {arm}")
-        for wrapper in self.reward_wrappers:
-            values[seen] = [wrapper(value) for value in values[seen].tolist()]
         valid = ~seen | ((values >= low) & (values <= high))
         checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
-        if seen[arm] and abs(values[arm] - reward) > 1e-6 * abs(reward):
+        slack = 0.0 if self.sides is None else self.sides.slack
+        if seen[arm] and abs(values[arm] - reward) > 1e-6 * abs(reward) + slack:
             raise ValueError(
                 f"the reward is {reward:g} but side_rewards has {values[arm]:g} for the same arm. "
-                "If a RewardWrapper changes rewards, pass the wrapped env to make_agent"
+                "Write a change of rewards as a gym.RewardWrapper, and pass the wrapped env to "
+                "make_agent, or as env= to load_agent"
             )
         return values
 

@@ -3,30 +3,45 @@
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 from gymnasium import spaces
 
 from bbw_gym.agent.agent_file import FORMAT, read_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.saved_problem import rebuilt
+from bbw_gym.agent.seating import seated
 from bbw_gym.agent.specs import agent_specs
+from bbw_gym.agent.view import View
 from bbw_gym.support import checks
 
 
 def load_agent(
-    path: str | Path, *, policies: Any = None, observation_space: spaces.Space[Any] | None = None
+    path: str | Path,
+    *,
+    policies: Any = None,
+    observation_space: spaces.Space[Any] | None = None,
+    env: gym.Env[Any, Any] | None = None,
 ) -> AlgorithmAgent:
     """Open an agent that ``agent.save`` wrote. It goes on with exactly the same actions.
 
     A file holds no code, so pass again, in the same order, ``policies`` that are functions or
-    models, and an ``observation_space`` that is neither a ``Box`` nor ``Discrete``.
+    models, and an ``observation_space`` that is neither a ``Box`` nor ``Discrete``. Or pass the
+    ``env`` that it will play in, which has both, and has the wrappers too.
     """
     saved, written_in = read_agent(Path(path))
     spec = agent_specs()[checks.one_of("agent", saved.name, agent_specs())]
     for format in range(written_in, FORMAT):
         if migrate := spec.migrations.get(format):
             migrate(saved)
+    view = None if env is None else View(env)
+    if view is not None:
+        policies = view.problem.policies if policies is None else policies
+        if observation_space is None:
+            observation_space = view.problem.observation_space
     problem = rebuilt(saved.problem, policies, observation_space)
     agent = make_agent(saved.name, problem, **saved.parameters)
     agent.resume(saved)
+    if view is not None:
+        seated(agent, view)
     return agent

@@ -2,14 +2,14 @@
 
 import functools
 import inspect
-import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium as gym
 
 from bbw_gym.agent.agent_file import without_code
 from bbw_gym.agent.specs import agent_specs, agents_for
+from bbw_gym.agent.view import View
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
 
@@ -28,7 +28,8 @@ def make_agent(
     """Build a named agent. Further keywords are its parameters.
 
     ``env`` is a world, a :class:`Problem`, or any Gymnasium env with a ``Discrete`` action space.
-    Give ``reward_range`` where that env, or a wrapper, pays outside the range that it declares.
+    The problem is that of the env as its wrappers present it.
+    Give ``reward_range`` where that env pays outside the range that it declares.
     If it declares none, ``bobw`` and ``restarting`` take any reward, and the others assume (0, 1).
 
     >>> make_agent("bobw", Problem(arms=5), seed=0).act(None) in range(5)
@@ -38,7 +39,15 @@ def make_agent(
 
     spec = agent_specs()[checks.one_of("agent", name, agent_specs())]
     needs_no_range = spec.adaptive and not spec.uses_range(parameters)
-    problem = problem_of(env, UNBOUNDED if needs_no_range else (0.0, 1.0))
+    assumed = UNBOUNDED if needs_no_range else (0.0, 1.0)
+    view = None if isinstance(env, Problem) else View(env, assumed)
+    whole = problem = env if isinstance(env, Problem) else cast(View, view).problem
+    _refuse_if_withheld(name, whole, ["arms", *({"graph", "features"} & {*spec.reads})])
+    if "observation_space" not in spec.reads:
+        _refuse_if_withheld(name, whole, spec.reads)
+    takes_any_reward = needs_no_range and parameters.get("specialists") is None
+    if reward_range is None and takes_any_reward and "reward_range" in whole.withheld:
+        reward_range = UNBOUNDED
     if reward_range is not None:
         problem = problem.keeping(STRUCTURE, reward_range)
     if unmet := spec.unmet(problem):
@@ -54,32 +63,18 @@ def make_agent(
         algorithm = checks.call(spec.build, problem, what=what, keywords=parameters)
         agent = AlgorithmAgent(algorithm, problem, seed)
     agent.recipe = name, without_code(_plain_defaults(spec.build) | parameters)
-    if isinstance(env, gym.Env):
-        agent.first_action = int(getattr(env.action_space, "start", 0))
-        agent.reward_wrappers = _reward_wrappers(env) if problem.graph is not None else []
+    if not agent.problem.context_size:  # with contexts to model, it can do without the policies
+        _refuse_if_withheld(name, whole, {"policies"} & {*spec.reads})
+    agent.observation_space = whole.observation_space
+    if view is not None:
+        agent.enter(view)
     return agent
 
 
-def problem_of(
-    env: gym.Env[Any, Any] | Problem, assumed: tuple[float, float] = (0.0, 1.0)
-) -> Problem:
-    """What an agent may know of an env. ``assumed`` is the reward range if it declares none."""
-    if isinstance(env, Problem):
-        return env
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"expected a Gymnasium env or a Problem, not {env!r}")
-    if isinstance(problem := getattr(env.unwrapped, "problem", None), Problem):
-        return problem
-    if not isinstance(env.action_space, gym.spaces.Discrete):
-        raise ValueError(f"a bandit agent needs a Discrete action space, not {env.action_space}")
-    low, high = getattr(env.unwrapped, "reward_range", (0.0, math.inf))
-    space = env.observation_space
-    return Problem(
-        int(env.action_space.n),
-        reward_range=(low, high) if math.isfinite(high - low) else assumed,
-        horizon=env.spec.max_episode_steps if env.spec else None,
-        observation_space=space if space.is_np_flattenable else None,
-    )
+def _refuse_if_withheld(name: str, problem: Problem, structure: Iterable[str]) -> None:
+    for each in structure:
+        if reason := problem.withheld.get(each):
+            raise ValueError(f"{name} cannot use this env's {each}: {reason}")
 
 
 @functools.cache
@@ -88,10 +83,3 @@ def _plain_defaults(build: Callable[..., Any]) -> dict[str, Any]:
     parameters = inspect.signature(build).parameters
     defaults = {name: parameters[name].default for name in checks.keywords_of(build)}
     return {name: v for name, v in defaults.items() if isinstance(v, int | float | str)}
-
-
-def _reward_wrappers(env: gym.Env[Any, Any]) -> list[Callable[[Any], Any]]:
-    """The functions that wrappers apply to the reward, innermost first."""
-    if not isinstance(env, gym.Wrapper):
-        return []
-    return _reward_wrappers(env.env) + ([env.reward] if isinstance(env, gym.RewardWrapper) else [])

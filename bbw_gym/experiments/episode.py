@@ -8,6 +8,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from bbw_gym.agent.algorithm import Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.seating import seated
 from bbw_gym.compiled import Part, native
 from bbw_gym.support.arrays import Indices
 from bbw_gym.worlds.base import World, world_of
@@ -47,7 +48,7 @@ class Episode(NamedTuple):
 
 def run_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Curve:
     """Reset the env with the seed, let the agent play to the end, and return the regret curve."""
-    return play_episode(env, agent, seed).curve
+    return play_episode(env, seated(agent, env), seed).curve
 
 
 def play_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Episode:

@@ -14,8 +14,10 @@ import cloudpickle
 import gymnasium as gym
 from threadpoolctl import ThreadpoolController
 
-from bbw_gym.agent import make_agent, problem_of
+from bbw_gym.agent import make_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.seating import seated
+from bbw_gym.agent.view import View
 from bbw_gym.experiments.episode import Episode, play_episode
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
@@ -63,10 +65,11 @@ class Match:
     def build(self, env: Env, seed: int) -> Any:
         if isinstance(self.entrant, str):
             return make_agent(self.entrant, env, seed)
-        agent = self.entrant(problem_of(env), seed)
+        view = View(env)
+        agent = self.entrant(view.problem, seed)
         if not (hasattr(agent, "run") or (hasattr(agent, "act") and hasattr(agent, "update"))):
             raise TypeError(f"{self.agent} must have the methods act and update, or run")
-        return agent
+        return seated(agent, view)
 
     def vet(self) -> bool:
         """Refuse a built-in agent that cannot run; say if this one is handed hidden rewards."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask
+from bbw_gym.support.labels import labels_of, matched
 
 EXACT_NODES = 40  # both searches take exponential time, so larger components get bounds
 
@@ -31,9 +32,10 @@ def adjacency(graph: Any, arms: int | None = None) -> Mask:
     if hasattr(graph, "__len__") and len(graph) > checks.MAX_GRAPH_ARMS:
         raise ValueError(f"a graph has at most {checks.MAX_GRAPH_ARMS:,} arms, not {len(graph):,}")
     if isinstance(graph, nx.Graph):
-        numbered = set(graph) == set(range(len(graph)))
-        nodes = sorted(graph) if numbered else list(graph)
+        nodes = nodes_of(graph)
         graph = [[b in graph[a] for b in nodes] for a in nodes]
+    elif labels_of(graph, 1):
+        graph = matched(**{"graph's rows": (graph, 0), "graph's columns": (graph, 1)})[1]
     matrix = checks.array("graph", graph, "arms", "arms")
     arms = len(matrix) if arms is None else arms
     if matrix.shape != (arms, arms):
@@ -45,6 +47,11 @@ def adjacency(graph: Any, arms: int | None = None) -> Mask:
             "Give it a self-loop, or an edge from another arm"
         )
     return matrix.astype(bool)
+
+
+def nodes_of(graph: "nx.Graph[Any]") -> list[Any]:
+    """A networkx graph's nodes, in the order of the arms."""
+    return sorted(graph) if set(graph) == set(range(len(graph))) else list(graph)
 
 
 class FeedbackGraph:

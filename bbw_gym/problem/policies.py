@@ -1,5 +1,6 @@
 """Policy classes: ways to turn an observation into an arm."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -86,14 +87,14 @@ class FunctionPolicies(Policies):
         columns = [
             self.predicted(function, np.asarray(observations))
             if hasattr(function, "predict")
-            else [function(observation) for observation in observations]
+            else [function(own_copy(observation)) for observation in observations]
             for function in self.functions
         ]
         return np.transpose(columns)
 
     def predicted(self, model: Any, inputs: Any) -> Any:
         """The arm that a model picks for each row of its inputs."""
-        predictions = np.asarray(model.predict(inputs))
+        predictions = np.asarray(model.predict(own_copy(inputs)))
         if predictions.ndim == 1 or predictions.shape[1:] == (1,):
             return self.named_by(predictions.ravel())
         rewards = checks.array("a model's predictions", predictions, "observations", "arms")
@@ -104,6 +105,11 @@ class FunctionPolicies(Policies):
     def named_by(self, answers: Any) -> Any:
         """The arms that a model's answers stand for."""
         return checks.arm_table("a model's predictions", answers, self.arms, "observations")
+
+
+def own_copy(observation: Any) -> Any:
+    """What a user's policy is handed, since it may change its argument in place."""
+    return observation.copy() if type(observation) is np.ndarray else copy.deepcopy(observation)
 
 
 def is_code(policies: Any) -> bool:

@@ -1,7 +1,8 @@
 """What a learner may know."""
 
+import copy
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.problem.policies import FunctionPolicies, Policies
+from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Matrix
 
@@ -62,6 +63,7 @@ class Problem:
     features: Matrix | None
     policies: Policies | None
     observation_space: spaces.Space[Any]
+    withheld: Mapping[str, str]  # what wrappers have made unknown, each with the reason
 
     def __init__(
         self,
@@ -95,6 +97,7 @@ class Problem:
             features=None if features is None else _frozen(_features(features, arms)),
             policies=policies,
             observation_space=NoContext() if observation_space is None else observation_space,
+            withheld={},
         )
 
     @property
@@ -175,7 +178,26 @@ class Problem:
             return self  # with all that has been worked out about it
         kept = {name: present[name] for name in structure}
         reward_range = self.reward_range if reward_range is None else reward_range
-        return Problem(self.arms, reward_range=reward_range, horizon=self.horizon, **kept)
+        result = Problem(self.arms, reward_range=reward_range, horizon=self.horizon, **kept)
+        return result.withholding(self.withheld)
+
+    def withholding(self, reasons: Mapping[str, str]) -> "Problem":
+        """This problem, with the reasons why it lacks things that the unwrapped world has."""
+        result = copy.copy(self)
+        vars(result)["withheld"] = dict(reasons)
+        return result
+
+    def shares(self, name: str, other: "Problem") -> bool:
+        """Whether both problems have this field, and agree on it."""
+        mine, theirs = getattr(self, name), getattr(other, name)
+        if mine is None or theirs is None or isinstance(mine, NoContext):
+            return False
+        if isinstance(mine, TablePolicies) and isinstance(theirs, TablePolicies):
+            same_table = np.array_equal(mine.table, theirs.table)
+            return same_table and np.array_equal(mine.contexts, theirs.contexts)
+        return (
+            np.array_equal(mine, theirs) if isinstance(mine, np.ndarray) else bool(mine == theirs)
+        )
 
     def shows(self, other: "Problem") -> bool:
         """Whether ``other`` is this problem, perhaps with less structure or a wider range."""
@@ -184,28 +206,55 @@ class Problem:
             and other.reward_range[0] <= self.reward_range[0]
             and other.reward_range[1] >= self.reward_range[1]
             and (other.graph is None or np.array_equal(other.graph, cast(Mask, self.graph)))
-            and (other.policies is None or other.policies is self.policies)
+            and (other.policies is None or other.shares("policies", self))
             and other.context_size in (0, self.context_size)
         )
 
     def as_policies(self, models: Sequence[Any]) -> Policies:
         """Fitted models or callables, as policies for this problem's observations."""
+        if reason := self.withheld.get("models"):
+            raise ValueError(f"a model of this table cannot be used: {reason}")
         if isinstance(self.observation_space, EncodedSpace):
             return self.observation_space.as_policies(models)
         return FunctionPolicies(models, self.arms)
 
     def advice(self, observation: Any) -> Indices:
         """The arm that each policy picks for this observation."""
+        check_observation(self.observation_space, observation)
         advice: Indices = self.advice_table([observation])[0]
         return advice
 
     def advice_table(self, observations: Any) -> Indices:
         """:meth:`advice` for many observations at once: observations x policies."""
         if self.policies is None:
+            if reason := self.withheld.get("policies"):
+                raise ValueError(f"the policies cannot advise: {reason}")
             return np.tile(np.arange(self.arms), (len(observations), 1))
         checks.cells("the policies' advice", len(observations), len(self.policies))
+        if not isinstance(self.policies, TablePolicies | FunctionPolicies):
+            observations = copy.deepcopy(observations)  # a user's class may change them
         advice = self.policies.advise(observations)
         return checks.arm_table("the policies' advice", advice, self.arms, "contexts", "policies")
+
+
+def check_observation(space: spaces.Space[Any], observation: Any) -> None:
+    """Refuse what is outside a discrete space. A ``Box`` gives only a scale, and may be left."""
+    if isinstance(space, spaces.Box):
+        return
+    if isinstance(space, spaces.Dict) and isinstance(observation, Mapping):
+        for key in space.keys() & observation.keys():
+            check_observation(space[key], observation[key])
+    elif isinstance(space, spaces.Tuple) and np.iterable(observation):
+        for part, value in zip(space, observation, strict=False):
+            check_observation(part, value)
+    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        value, start = np.asarray(observation), getattr(space, "start", 0)
+        count = 2 if isinstance(space, spaces.MultiBinary) else getattr(space, "nvec", None)
+        end = start + (cast(Any, space).n if count is None else count)
+        fits = value.dtype.kind in "biuf" and value.size == math.prod(space.shape or ())
+        value = value.reshape(space.shape or ()) if fits else value
+        if not (fits and np.all((start <= value) & (value < end) & (value == np.floor(value)))):
+            raise ValueError(f"the observation {observation!r} is not in {space}")
 
 
 def _adjacency(graph: Any, arms: int) -> Mask:

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -107,6 +107,8 @@ def cells(what: str, *shape: int) -> None:
 
 def array(what: str, value: Any, *axes: str) -> Matrix:
     """A private copy as finite floats, with one dimension for each named axis."""
+    if type(value) is not np.ndarray or value.size > MAX_CELLS:
+        cells(what, *_shape(value, len(axes) + 1))
     layout = " x ".join(axes)
     try:
         result = np.array(value, dtype=np.float64, order="C")
@@ -116,6 +118,13 @@ def array(what: str, value: Any, *axes: str) -> Matrix:
         raise ValueError(f"{what} must have the shape ({layout}), but has {result.shape}")
     everywhere(what, result, np.isfinite(result), "every entry must be finite")
     return result
+
+
+def _shape(value: Any, depth: int) -> tuple[int, ...]:
+    """The shape that a value would have as an array, found without making one."""
+    if depth and isinstance(value, Sequence) and not isinstance(value, str) and len(value):
+        return len(value), *_shape(value[0], depth - 1)
+    return tuple(getattr(value, "shape", ()))
 
 
 def arm_table(what: str, value: Any, arms: int, *axes: str) -> Indices:

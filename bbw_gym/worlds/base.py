@@ -124,6 +124,11 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         self.finished_curve: Curve | None = None
         self._setting = Setting(instance.means, self.problem, self.horizon, self.plan.budget)
         self.plan.fit(table, self._setting)
+        if instance.arm_names and replayed_names and instance.arm_names != replayed_names:
+            raise ValueError(
+                f"the arms are {instance.arm_names[:10]}, but the replayed table's columns are "
+                f"{replayed_names[:10]}; give both the same labels in the same order"
+            )
         self.arm_names = instance.arm_names or replayed_names  # empty where arms have none
         self._arms = self.problem.arms
         self._underway = self._begin(seed=0)  # so that a bad schedule is refused now

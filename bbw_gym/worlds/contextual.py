@@ -7,6 +7,7 @@ import numpy as np
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies, is_code
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
+from bbw_gym.support.labels import matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
 
@@ -40,6 +41,13 @@ class ContextualWorld(World):
         policy_count: int | None = None,
         gap: float | None = None,
     ) -> Instance:
+        means, context_features, context_weights, policies = matched(
+            means=(means, 0),
+            context_features=(context_features, 0),
+            context_weights=(context_weights, 0),
+            policies=(policies, 1),
+        )
+        names = names_of(means, 1)
         if means is None and policies is None:
             contexts = checks.whole("contexts", 8 if contexts is None else contexts, 1)
             table = workshop.one_best_arm(contexts, arm_count(arms, 4), workshop.gap(gap, 0.25))
@@ -54,12 +62,27 @@ class ContextualWorld(World):
         if is_code(policies):
             policies = FunctionPolicies(policies, table.shape[1])
         elif not isinstance(policies, Policies):
+            policies = _numbered(policies, names) if names else policies
             choices = checks.arm_table("policies", policies, table.shape[1], "policies", "contexts")
             policies = TablePolicies(choices, observations)
         thresholds = None if context_weights is None else _thresholds(context_weights, len(table))
         return Instance(
-            table, policies=policies, observations=observations, context_thresholds=thresholds
+            table,
+            policies=policies,
+            observations=observations,
+            context_thresholds=thresholds,
+            arm_names=names,
         )
+
+
+def _numbered(policies: Any, names: tuple[str, ...]) -> Any:
+    """A table of policies, with each arm that it names in text replaced by its number."""
+
+    def number(arm: Any) -> Any:
+        return names.index(checks.one_of("arm", arm, names)) if isinstance(arm, str) else arm
+
+    checks.cells("policies", *getattr(policies, "shape", ()))
+    return np.frompyfunc(number, 1, 1)(np.asarray(policies, dtype=object))
 
 
 def _random_policies(rng: np.random.Generator, means: Matrix, count: int) -> Indices:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
+import networkx as nx
 import numpy as np
 
-from bbw_gym.problem.graphs import adjacency
+from bbw_gym.problem.graphs import adjacency, nodes_of
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Observation
+from bbw_gym.support.labels import labels_of, matched, names_of
 from bbw_gym.worlds.base import World, fusable
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS
@@ -47,11 +49,18 @@ class GraphWorld(World):
             arms = checks.whole("a graph's arms", table.shape[1], 2, checks.MAX_GRAPH_ARMS)
             what, options = f"option of the graph {name!r}:", graph_options or {}
             graph = checks.call(GRAPHS[name], arms, workshop.rng, what=what, keywords=options)
-            return Instance(table, graph=graph)
+            return Instance(table, graph=graph, arm_names=names_of(means))
         if graph_options:
             raise ValueError("graph_options goes with a named graph, not an explicit one")
-        graph = adjacency(graph)
-        return Instance(workshop.arm_means(means, arms, gap, len(graph)), graph=graph)
+        matrix, names = adjacency(graph), names_of(means)
+        if nodes := nodes_of(graph) if isinstance(graph, nx.Graph) else labels_of(graph):
+            import pandas as pd  # which is slow to import
+
+            places = pd.Series(range(len(nodes)), pd.Index(nodes, tupleize_cols=False))
+            _, places = matched(means=(means, 0), graph=(places, 0))
+            matrix, names = matrix[np.ix_(places, places)], names or names_of(places)
+        table = workshop.arm_means(means, arms, gap, len(matrix))
+        return Instance(table, graph=matrix, arm_names=names)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

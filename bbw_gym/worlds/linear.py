@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.support import checks
+from bbw_gym.support.labels import matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
 
@@ -37,6 +38,8 @@ class LinearWorld(World):
         if features is None or theta is None:
             raise ValueError("an explicit linear instance needs both features and theta")
         not_generated("features", arms=arms, dim=dim, gap=gap)
+        features, theta = matched(features=(features, 1), theta=(theta, 0))
+        names = names_of(features)
         features = checks.array("features", features, "arms", "dimension")
         theta = checks.array("theta", theta, "dimension")
         if len(theta) != features.shape[1]:
@@ -44,7 +47,7 @@ class LinearWorld(World):
                 f"theta has {len(theta)} entries, but features has {features.shape[1]} columns"
             )
         means = workshop.scaled("the mean (features @ theta)", features @ theta, "arms")
-        return Instance(means[np.newaxis], features=features)
+        return Instance(means[np.newaxis], features=features, arm_names=names)
 
 
 def _generate(rng: np.random.Generator, arms: int, dim: int, gap: float) -> Instance:

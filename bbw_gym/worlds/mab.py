@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bbw_gym.support.labels import names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 
@@ -24,4 +25,4 @@ class MultiArmedWorld(World):
     def build(
         workshop: Workshop, *, means: Any = None, arms: int | None = None, gap: float | None = None
     ) -> Instance:
-        return Instance(workshop.arm_means(means, arms, gap, default=8))
+        return Instance(workshop.arm_means(means, arms, gap, default=8), arm_names=names_of(means))

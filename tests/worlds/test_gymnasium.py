@@ -74,11 +74,11 @@ def test_compare_honours_wrappers(kind):
     assert plain["regret"].mean() < means["uniform"] < means["bobw"]
 
 
-def test_a_wider_reward_is_refused_until_it_is_declared():
+def test_a_wider_reward_is_refused_by_an_agent_that_was_not_made_for_it():
     env = small("graph")
     wide = wrappers.TransformReward(env, lambda reward: 8 * reward - 2)
     with pytest.raises(ValueError, match=r"reward_range=\(low, high\)"):
-        list(steps(wide, bbw_gym.make_agent("bobw", wide, 0)))
+        list(steps(wide, bbw_gym.make_agent("ucb1", env, 0)))
     declared = bbw_gym.make_agent("bobw", wide, 0, reward_range=(-2, 6))
     assert list(steps(wide, declared)) == list(steps(env, bbw_gym.make_agent("bobw", env, 0)))
 

@@ -1,5 +1,6 @@
 """Checks around parts that users write, so that a mistake is named where it is made."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,20 @@ class Guarded:
         self.part = part
         self.size = size
 
+    def check_size(self, *arguments: float) -> None:
+        """Ask a copy for one distribution, so that the part itself hears of nothing."""
+        try:
+            trial = copy.deepcopy(self.part)
+            trial.restart(0)
+            count = len(trial.distribution(*arguments))
+        except Exception:
+            return  # it cannot be tried out of turn, and is checked in its first round
+        if count != self.size:
+            raise ValueError(
+                f"{type(self.part).__name__}.distribution() must return {self.size} "
+                f"probabilities, one for each arm, policy or specialist, not {count}"
+            )
+
     def restart(self, candidate: int) -> None:
         self.part.restart(candidate)
 
@@ -33,6 +48,10 @@ class Guarded:
 
 
 class GuardedLearner(Guarded):
+    def __init__(self, part: Any, size: int) -> None:
+        super().__init__(part, size)
+        self.check_size()
+
     def update(self, estimates: Vector) -> None:
         self.part.update(np.copy(estimates))  # it may keep or change what it is given
 
@@ -41,6 +60,7 @@ class GuardedBase(Guarded):
     def __init__(self, part: Any, size: int) -> None:
         super().__init__(part, size, "skip", "c1", "c2")
         self.c1, self.c2 = checks.positive("c1", part.c1), checks.real("c2", part.c2, 0)
+        self.check_size(1.0)
 
     def update(self, decision: Decision, feedback: Feedback) -> None:
         self.part.update(decision, feedback)

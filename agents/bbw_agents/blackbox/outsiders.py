@@ -159,6 +159,7 @@ class AdvisedAgent(AlgorithmAgent):
 
     def _lesson(self, id: int | None, action: int, reward: Any, info: Any) -> Lesson:
         arm, reward = int(action) - self.first_action, float(np.asarray(reward).item())
+        info = info if self.sides is None else self.sides.translated(info)
         return Lesson(self._questions.pop(id), arm, reward, {} if info is None else info)
 
     def _teach(self, lessons: list[Lesson]) -> None:

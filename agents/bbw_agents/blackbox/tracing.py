@@ -10,6 +10,7 @@ import pandas as pd
 from bbw_agents.baselines.changing.restarting import Restarting
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.seating import seated
 from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import world_of
 
@@ -143,6 +144,7 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
     'arm 2'
     """
     world, epochs = world_of(env), _epochs_of(agent)
+    seated(agent, env)
     observation, _ = env.reset(seed=seed)
     rows, due, done = [], 1, False
     while not done:

@@ -1,0 +1,172 @@
+"""The one place that derives a problem from an env, as its wrappers present it.
+
+Structure is carried through the wrappers where their effect can be worked out, and is *withheld*
+where it cannot. What was worked out or taken on trust is checked in play by a witness.
+"""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from bbw_gym.agent.layers import Layers, Unknowable, named
+from bbw_gym.agent.sides import Sides
+from bbw_gym.agent.witness import Witness
+from bbw_gym.problem.policies import TablePolicies
+from bbw_gym.problem.problem import EncodedSpace, Problem
+from bbw_gym.support.arrays import Indices, bounds
+
+
+def problem_of(
+    env: gym.Env[Any, Any] | Problem, assumed: tuple[float, float] = (0.0, 1.0)
+) -> Problem:
+    """What an agent may know of an env. ``assumed`` is the reward range if it declares none."""
+    return env if isinstance(env, Problem) else View(env, assumed).problem
+
+
+class View:
+    """An env from outside its wrappers. ``problem`` is what an agent may know of it."""
+
+    def __init__(self, env: gym.Env[Any, Any], assumed: tuple[float, float] = (0.0, 1.0)) -> None:
+        if not isinstance(env, gym.Env):
+            raise TypeError(f"expected a Gymnasium env or a Problem, not {env!r}")
+        self.env, self.layers = env, Layers(env)
+        self.world: Any = env.unwrapped
+        self.first_action = int(getattr(env.action_space, "start", 0))
+        self.arms: Indices | None = None  # the world's arm for each action
+        self.contexts: Any = None  # what each of the world's observations becomes, if it changes
+        self.sides: Sides | None = None
+        self.withheld: dict[str, str] = {}
+        declared = getattr(self.world, "problem", None)
+        self.inner = declared if isinstance(declared, Problem) else _from_spaces(env, assumed)
+        self.problem = self.inner
+        if self.layers.all:
+            self.problem = self._wrapped() if self.inner is declared else self._rewarded()
+
+    def witness(self, reads: Problem) -> Witness | None:
+        """What checks that the structure in ``reads`` holds, where a wrapper might break it."""
+        structured = any(each is not None for each in (reads.graph, reads.features, reads.policies))
+        if not (structured and self.layers.all and hasattr(self.world, "simulator")):
+            return None
+        if self.arms is None:
+            return None  # the world's structure is withheld, so this is the agent's own
+        watches = reads.policies is not None and self.problem.policies is not None
+        return Witness(self.world, self.layers, self.arms, self.contexts, watches)
+
+    def _rewarded(self) -> Problem:
+        kept = self.inner.keeping(["observation_space"], self._reward_range())
+        return kept.withholding(self.withheld)
+
+    def _wrapped(self) -> Problem:
+        inner, actions = self.inner, self.env.action_space
+        if not isinstance(actions, spaces.Discrete):
+            reason = f"a bandit agent needs a Discrete action space, not {actions}"
+            reasons = dict.fromkeys(["arms", "policies"], reason)
+            return inner.keeping([]).withholding(reasons)
+        arms = self.arms = self._arms(int(actions.n))
+        space = self._observation_space()
+        same_arms = arms is not None and np.array_equal(arms, np.arange(inner.arms))
+        same = same_arms and not self._observations_change
+        if isinstance(inner.observation_space, EncodedSpace) and not same:
+            self.withheld["models"] = self._because("columns or arms", self.layers.all)
+        return Problem(
+            int(actions.n),
+            reward_range=self._reward_range(),
+            horizon=inner.horizon,
+            graph=self._graph(),
+            features=None if inner.features is None or arms is None else inner.features[arms],
+            policies=inner.policies if same else self._policies(),
+            observation_space=space,
+        ).withholding(self.withheld)
+
+    def _arms(self, count: int) -> Indices | None:
+        with suppress(Unknowable):
+            actions = range(self.first_action, self.first_action + count)
+            arms = np.array(self.layers.images("action", actions))
+            if arms.shape == (count,) and np.isin(arms, range(self.inner.arms)).all():
+                return arms.astype(np.int64)
+        for name in ("graph", "features", "policies"):
+            if getattr(self.inner, name) is not None:
+                self.withheld[name] = self._because("actions", self.layers.changing("action"))
+        return None
+
+    def _observation_space(self) -> spaces.Space[Any] | None:
+        """The wrapped space. A world without contexts has none, whatever is made of its constant."""
+        inner, space = self.inner, self.env.observation_space
+        self._observations_change = bool(self.layers.changing("observation"))
+        if not self._observations_change:
+            return inner.observation_space if inner.context_size else None
+        if inner.kind != "contextual" or not space.is_np_flattenable:
+            return None
+        with suppress(Unknowable, AttributeError, TypeError, ValueError):  # or they are no arrays
+            images = self.layers.images("observation", self.world.instance.observations)
+            self.contexts = np.array(images, dtype=np.float32)
+        if isinstance(space, spaces.Box) and self.contexts is not None:
+            fits = self.contexts.shape[1:] == space.shape
+            if not (fits and ((space.low <= self.contexts) & (self.contexts <= space.high)).all()):
+                return spaces.Box(*bounds(self.contexts))  # the wrapper left the old space in place
+        return space
+
+    def _policies(self) -> TablePolicies | None:
+        """The policies' advice as actions, for each observation as the agent will get it."""
+        if self.inner.policies is None or self.arms is None:
+            return None
+        actions = np.full(self.inner.arms, -1)
+        actions[self.arms] = np.arange(len(self.arms))
+        with suppress(AttributeError, ValueError):  # an arm is out of reach, or contexts merge
+            seen = self.contexts if self._observations_change else self.world.instance.observations
+            return TablePolicies(actions[self.world.advice].T, seen.reshape(len(seen), -1))
+        self.withheld["policies"] = self._because("observations or actions", self.layers.all)
+        return None
+
+    def _graph(self) -> Any:
+        if self.inner.graph is None:
+            return None
+        if self.layers.sticky:
+            self.withheld["graph"] = self._because("actions", self.layers.sticky)
+        if self.arms is not None and "graph" not in self.withheld:
+            changes = self.layers.changing("reward")
+            reward = self.layers.function("reward") if changes else None
+            self.sides = Sides(self.arms, self.inner.arms, self.inner.reward_range, reward)
+            return self.inner.graph[np.ix_(self.arms, self.arms)]
+        if self.inner.hides_rewards:  # which an agent that is not shown the graph would read
+            self.withheld["arms"] = self.withheld["graph"]
+        return None
+
+    def _reward_range(self) -> tuple[float, float]:
+        """The range that the rewards are mapped to; if that is not known, the world's."""
+        inner, changes = self.inner, self.layers.changing("reward")
+        if changes or self.layers.opaque:
+            self.withheld["reward_range"] = self._because("rewards", changes or self.layers.opaque)
+        if not (changes and inner.bounded):
+            return inner.reward_range
+        if any(each in self.layers.opaque for each in changes):
+            return inner.reward_range
+        try:
+            paid = self.layers.images("reward", np.linspace(*inner.reward_range, 65).tolist())
+        except Unknowable:
+            if inner.graph is not None:
+                self.withheld["graph"] = self.withheld["reward_range"]
+            return inner.reward_range
+        low, high = float(np.min(paid)), float(np.max(paid))
+        return (low, high) if low < high else inner.reward_range
+
+    @staticmethod
+    def _because(what: str, layers: list[Any]) -> str:
+        return f"{named(layers)} changes the {what} in a way that cannot be undone or foreseen"
+
+
+def _from_spaces(env: gym.Env[Any, Any], assumed: tuple[float, float]) -> Problem:
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise ValueError(f"a bandit agent needs a Discrete action space, not {env.action_space}")
+    low, high = getattr(env.unwrapped, "reward_range", (0.0, math.inf))
+    space = env.observation_space
+    return Problem(
+        int(env.action_space.n),
+        reward_range=(low, high) if math.isfinite(high - low) else assumed,
+        horizon=env.spec.max_episode_steps if env.spec else None,
+        observation_space=space if space.is_np_flattenable else None,
+    )

@@ -1,0 +1,46 @@
+"""Matching the labelled axes of pandas objects, so that their order does not matter."""
+
+from typing import Any
+
+
+def labels_of(value: Any, axis: int = 0) -> list[Any] | None:
+    """The labels along an axis of a Series or a DataFrame; None for anything else."""
+    axes = getattr(value, "axes", ())
+    return list(axes[axis]) if axis < len(axes) else None
+
+
+def names_of(value: Any, axis: int = 0) -> tuple[str, ...]:
+    """The labels as text. There are none if they only count the entries from 0."""
+    labels = labels_of(value, axis)
+    return () if labels is None or _counts(labels) else tuple(map(str, labels))
+
+
+def matched(**tables: tuple[Any, int]) -> list[Any]:
+    """Tables that share an axis, in the order of the first that has labels along it.
+
+    >>> import pandas as pd
+    >>> first, second = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 20, "a": 10})
+    >>> matched(first=(first, 0), second=(second, 0))[1].tolist()
+    [10, 20]
+    """
+    results, leader = [], ""
+    order: list[Any] = []
+    for what, (table, axis) in tables.items():
+        labels = labels_of(table, axis)
+        if labels is not None and labels != order:
+            if order and len(set(labels)) == len(labels) == len(order) and {*labels} == {*order}:
+                place = {label: index for index, label in enumerate(labels)}
+                table = table.take([place[label] for label in order], axis=axis)
+            elif not order or _counts(order):
+                leader, order = what, labels
+            elif not _counts(labels):
+                raise ValueError(
+                    f"{what} and {leader} are matched by label, so they need the same labels, "
+                    f"once each, but have {labels[:10]} and {order[:10]}"
+                )
+        results.append(table)
+    return results
+
+
+def _counts(labels: list[Any]) -> bool:
+    return labels == list(range(len(labels)))
