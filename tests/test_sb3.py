@@ -101,3 +101,11 @@ def test_without_the_extra_the_error_says_how_to_install_it():
     code = "import sys; sys.modules['stable_baselines3'] = None; import bbw_gym.sb3"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[sb3]"' in result.stderr
+
+
+def test_our_agent_is_built_for_what_vector_wrappers_show_it():
+    envs = sb3.common.vec_env.VecNormalize(make_vec_env(lambda: small("contextual")))
+    with pytest.raises(ValueError, match="exp4 cannot use this env's policies"):
+        ours.SB3Agent("exp4", envs)
+    agent = ours.SB3Agent("bobw", envs, seed=0).learn(20).agent
+    assert agent.problem.observation_space == gym.spaces.Box(-np.inf, np.inf, (3,))

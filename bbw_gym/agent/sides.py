@@ -1,6 +1,7 @@
 """A graph's side observations, which travel in ``info`` and so miss the env's wrappers."""
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -52,7 +53,7 @@ def _knots(function: Callable[[float], Any], low: float, high: float) -> Matrix:
     grid = np.linspace(low, high, 65).tolist()
     points = {x: float(function(x)) for x in grid}
     tolerance = 1e-8 * max(map(abs, points.values()))
-    gaps = list(zip(grid[:-1], grid[1:], strict=True))
+    gaps = list(itertools.pairwise(grid))
     for left, right in gaps:
         middle = (left + right) / 2
         if len(points) < MAX_KNOTS and right - left > 1e-15 * (high - low):

@@ -94,7 +94,7 @@ class View:
         return None
 
     def _observation_space(self) -> spaces.Space[Any] | None:
-        """The wrapped space. A world without contexts has none, whatever is made of its constant."""
+        """The wrapped space. A world without contexts has none, however it is wrapped."""
         inner, space = self.inner, self.env.observation_space
         self._observations_change = bool(self.layers.changing("observation"))
         if not self._observations_change:

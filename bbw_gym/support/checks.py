@@ -108,7 +108,7 @@ def cells(what: str, *shape: int) -> None:
 def array(what: str, value: Any, *axes: str) -> Matrix:
     """A private copy as finite floats, with one dimension for each named axis."""
     if type(value) is not np.ndarray or value.size > MAX_CELLS:
-        cells(what, *_shape(value, len(axes) + 1))
+        cells(what, *shape_of(value))
     layout = " x ".join(axes)
     try:
         result = np.array(value, dtype=np.float64, order="C")
@@ -120,10 +120,10 @@ def array(what: str, value: Any, *axes: str) -> Matrix:
     return result
 
 
-def _shape(value: Any, depth: int) -> tuple[int, ...]:
+def shape_of(value: Any, depth: int = 4) -> tuple[int, ...]:
     """The shape that a value would have as an array, found without making one."""
     if depth and isinstance(value, Sequence) and not isinstance(value, str) and len(value):
-        return len(value), *_shape(value[0], depth - 1)
+        return len(value), *shape_of(value[0], depth - 1)
     return tuple(getattr(value, "shape", ()))
 
 

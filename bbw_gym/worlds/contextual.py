@@ -81,7 +81,7 @@ def _numbered(policies: Any, names: tuple[str, ...]) -> Any:
     def number(arm: Any) -> Any:
         return names.index(checks.one_of("arm", arm, names)) if isinstance(arm, str) else arm
 
-    checks.cells("policies", *getattr(policies, "shape", ()))
+    checks.cells("policies", *checks.shape_of(policies))
     return np.frompyfunc(number, 1, 1)(np.asarray(policies, dtype=object))
 
 
