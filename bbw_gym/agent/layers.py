@@ -14,6 +14,7 @@ from typing import Any
 
 import cloudpickle
 import gymnasium as gym
+import numpy as np
 from gymnasium import wrappers
 from gymnasium.utils.env_checker import data_equivalence
 
@@ -35,6 +36,7 @@ HARMLESS = (
     wrappers.RenderCollection,
     wrappers.TimeLimit,
 )
+CLOCKED = wrappers.TimeAwareObservation  # its function looks fixed until it is stepped
 
 
 class Unknowable(Exception):
@@ -73,12 +75,13 @@ class Layers:
         for each in self.changing(kind):
             if _steps_like(each, wrappers.NormalizeReward):
                 steps.append(functools.partial(_normalised, each))
-            elif isinstance(each, KINDS[kind]):
+            elif isinstance(each, KINDS[kind]) and not isinstance(each, CLOCKED):
                 steps.append(getattr(_twin(each), kind))
             else:
                 raise Unknowable(named([each]))
         return functools.partial(_through, steps[::-1] if kind == "action" else steps)
 
+    @np.errstate(all="ignore")  # a function is tried on values that may never come
     def images(self, kind: str, values: Sequence[Any]) -> list[Any]:
         """What they make of each value, provided that they always make the same of it."""
         try:

@@ -45,14 +45,19 @@ class Sides:
         if (knots := data["reward"]) is None:
             return cls(**data)
         line = functools.partial(np.interp, xp=knots[0], fp=knots[1])
-        return cls(**{**data, "reward": line, "slack": 1e-6 * float(np.abs(knots[1]).max())})
+        return cls(**{**data, "reward": line, "slack": 1e-6 * _size(knots[1])})
 
 
+def _size(values: Any) -> float:
+    return float(np.max(np.abs(values), where=np.isfinite(values), initial=0.0))
+
+
+@np.errstate(all="ignore")
 def _knots(function: Callable[[float], Any], low: float, high: float) -> Matrix:
     """Points of a function, close enough that lines between them err by 1e-8 of its size."""
     grid = np.linspace(low, high, 65).tolist()
     points = {x: float(function(x)) for x in grid}
-    tolerance = 1e-8 * max(map(abs, points.values()))
+    tolerance = 1e-8 * _size([*points.values()])
     gaps = list(itertools.pairwise(grid))
     for left, right in gaps:
         middle = (left + right) / 2

@@ -9,6 +9,7 @@ import numpy as np
 
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices
+from bbw_gym.support.labels import matched
 
 
 class Policies(ABC):
@@ -32,6 +33,7 @@ class TablePolicies(Policies):
     """
 
     def __init__(self, table: Any, contexts: Any) -> None:
+        contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
         self.table = checks.arm_table("policies", table, checks.MAX_ARMS, "policies", "contexts")
         self.contexts = checks.array("contexts", contexts, "contexts", "features").astype("f4")
         if self.table.shape[1] != len(self.contexts):
@@ -69,28 +71,39 @@ class TablePolicies(Policies):
 class FunctionPolicies(Policies):
     """Policies given as callables ``observation -> arm``, or as models with ``predict``.
 
-    A model predicts an arm, or a reward for each arm.
+    A model predicts an arm, or a reward for each arm. ``columns`` names an observation's entries.
     """
 
-    def __init__(self, functions: Sequence[Any], arms: int) -> None:
+    def __init__(self, functions: Sequence[Any], arms: int, columns: Sequence[str] = ()) -> None:
         if not is_code(functions):
             raise ValueError(
                 "policies must be a list of callables or fitted models; "
                 "wrap a table of arms as TablePolicies(table, contexts)"
             )
         self.functions, self.arms = tuple(functions), arms
+        self.columns = list(columns)
 
     def __len__(self) -> int:
         return len(self.functions)
 
     def advise(self, observations: Sequence[Any]) -> Any:
         columns = [
-            self.predicted(function, np.asarray(observations))
+            self.predicted(function, self._inputs(function, np.asarray(observations)))
             if hasattr(function, "predict")
             else [function(own_copy(observation)) for observation in observations]
             for function in self.functions
         ]
         return np.transpose(columns)
+
+    def _inputs(self, model: Any, observations: Any) -> Any:
+        """A model that was fitted on labelled columns gets them by label."""
+        if not (self.columns and hasattr(model, "feature_names_in_")):
+            return observations
+        import pandas as pd  # which is slow to import
+
+        what = "column, which a model needs:"
+        wanted = [checks.one_of(what, name, self.columns) for name in model.feature_names_in_]
+        return pd.DataFrame(observations, columns=self.columns)[wanted]
 
     def predicted(self, model: Any, inputs: Any) -> Any:
         """The arm that a model picks for each row of its inputs."""

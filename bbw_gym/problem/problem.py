@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from gymnasium import spaces
 
+from bbw_gym.problem.basis import basis_with_constant
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Matrix
@@ -155,13 +156,7 @@ class Problem:
         spread = np.ptp(self.features, axis=0)
         varies = spread > 1e-13 * np.abs(self.features).max(axis=0)  # by more than rounding
         standard = (self.features - self.features.mean(axis=0))[:, varies] / spread[varies]
-        basis = np.full((self.arms, 1), self.arms**-0.5)
-        for column in standard.T:  # Gram-Schmidt, since an SVD's signs depend on the processor
-            rest = column - basis @ (basis.T @ column)
-            rest -= basis @ (basis.T @ rest)  # a second pass takes out the first's rounding
-            if (length := np.linalg.norm(rest)) > 1e-9 * self.arms**0.5:
-                basis = np.column_stack([basis, rest / length])
-        return basis
+        return basis_with_constant(standard)
 
     def keeping(
         self, structure: Collection[str], reward_range: tuple[float, float] | None = None

@@ -62,7 +62,8 @@ class TabularPolicies(FunctionPolicies):
 
     def _ask(self, policy: Any, observations: Observation) -> Any:
         if not hasattr(policy, "predict"):
-            return [self._arm(a) if isinstance(a, str) else a for a in map(policy, observations)]
+            answers = map(policy, observations.copy())  # which it may change in place
+            return [self._arm(a) if isinstance(a, str) else a for a in answers]
         if not hasattr(policy, "feature_names_in_"):
             return self.predicted(policy, observations)
         what, encoding = "column, which a model needs:", self.space.encoding

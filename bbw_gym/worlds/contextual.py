@@ -60,7 +60,7 @@ class ContextualWorld(World):
             table = workshop.scaled("means", means, "contexts", "arms")
         observations = _observations(context_features, len(table))
         if is_code(policies):
-            policies = FunctionPolicies(policies, table.shape[1])
+            policies = FunctionPolicies(policies, table.shape[1], names_of(context_features, 1))
         elif not isinstance(policies, Policies):
             policies = _numbered(policies, names) if names else policies
             choices = checks.arm_table("policies", policies, table.shape[1], "policies", "contexts")

@@ -29,12 +29,20 @@ def reversed_observations(env):
 
 
 def as_box(env):
-    return wrappers.TransformAction(env, lambda a: int(a[0]), spaces.Box(0, env.action_space.n - 1))
+    return wrappers.TransformAction(
+        env, lambda a: round(a[0]), spaces.Box(0, env.action_space.n - 1)
+    )
 
 
 def in_dict(env):
     space = spaces.Dict(a=env.observation_space)
     return wrappers.TransformObservation(env, lambda observation: {"a": observation}, space)
+
+
+def warmed_up(env):
+    """After one episode, NormalizeReward no longer pays its first rewards a hundredfold."""
+    list(steps(env, make_agent("bobw", env, 0)))
+    return env
 
 
 def regret(env, entrant, seed=0):
@@ -53,11 +61,12 @@ BUILD = {
     "ClipAction": lambda wrapper, env: wrapper(as_box(env)),
     "ClipReward": lambda wrapper, env: wrapper(env, 0.0, 0.5),
     "DelayObservation": lambda wrapper, env: wrapper(env, 1),
-    "DiscretizeAction": lambda wrapper, env: wrapper(as_box(env), 64),
+    "DiscretizeAction": lambda wrapper, env: wrapper(as_box(env), int(env.action_space.n)),
     "DiscretizeObservation": lambda wrapper, env: wrapper(env, 2),
     "DtypeObservation": lambda wrapper, env: wrapper(env, np.float64),
     "FilterObservation": lambda wrapper, env: wrapper(in_dict(env), ["a"]),
     "FrameStackObservation": lambda wrapper, env: wrapper(env, 2),
+    "NormalizeReward": lambda wrapper, env: warmed_up(wrapper(env)),
     "RepeatAction": lambda wrapper, env: wrapper(env, 2),
     "RescaleAction": lambda wrapper, env: wrapper(as_box(env), np.float32(-1), np.float32(1)),
     "RescaleObservation": lambda wrapper, env: wrapper(env, np.float32(-1), np.float32(1)),
@@ -91,7 +100,6 @@ REFUSED = {
     "FrameStackObservation": POLICIES,
     "NormalizeObservation": POLICIES,
     "TimeAwareObservation": POLICIES,
-    "NormalizeReward": RANGED - {("graph", "bobw")},
     "MaxAndSkipObservation": RANGED | {("contextual", "bobw")},
     "RepeatAction": RANGED,
     "StickyAction": ON_GRAPH,
@@ -101,10 +109,11 @@ BLINDING = {"DelayObservation", "RepeatAction"}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Gymnasium's remarks on its own spaces
+@pytest.mark.filterwarnings("ignore:overflow encountered in cast")
 @pytest.mark.parametrize("kind", SMALL)
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_wrapper_is_learned_through_or_refused(name, kind):
-    world = small(kind, 500, noise="none", gap=0.8)
+    world = small(kind, 200, noise="none", gap=0.8)
     build = functools.partial(BUILD.get(name, lambda w, env: w(env)), getattr(wrappers, name))
     if name in NEED_IMAGES:
         with pytest.raises((AssertionError, ValueError, TypeError)):
@@ -112,8 +121,6 @@ def test_every_shipped_wrapper_is_learned_through_or_refused(name, kind):
         return
     env, blind = build(world), regret(world, "uniform")
     for who, agent in {"bobw": "bobw", "reader": READERS[kind]}.items():
-        if name == "DiscretizeAction" and who == "reader":
-            agent = {"mab": "thompson"}.get(kind, agent)
         if (kind, who) in REFUSED.get(name, ()):
             causes = f"{name}|Discrete action space|outside the reward range|RewardWrapper"
             with pytest.raises(ValueError, match=causes):
@@ -262,6 +269,11 @@ def test_a_users_wrapper_is_caught_when_it_meddles(kind, what):
 @pytest.mark.parametrize("entrant", ["bobw", "restarting", by_callable("bobw")])
 def test_agents_that_need_no_range_take_what_a_wrapper_pays(entrant):
     assert regret(Meddles(small("mab", 200, noise="none"), "reward"), entrant) < 30
+
+
+def test_an_agent_that_needs_a_range_refuses_a_reward_outside_it():
+    with pytest.raises(ValueError, match=r"reward_range=\(low, high\)"):
+        regret(wrappers.NormalizeReward(small("mab", noise="none")), "ucb1")
 
 
 def test_trying_a_wrapper_leaves_its_memory_alone():

@@ -138,3 +138,29 @@ def test_a_saved_agent_goes_on_in_the_basis_that_it_learned_in(tmp_path, monkeyp
     basis = Problem.affine_basis
     monkeypatch.setattr(Problem, "affine_basis", lambda problem: -basis(problem)[:, ::-1])
     assert list(steps(env, load_agent(tmp_path / "agent"), 1)) == list(steps(env, agent, 1))
+
+
+def test_a_model_gets_labelled_features_in_its_own_order():
+    class Model:
+        feature_names_in_ = ("b", "a")
+
+        def predict(self, table):
+            return np.asarray(table)[:, 0]
+
+    features = pd.DataFrame({"a": [0, 1], "b": [1, 0]})
+    made = world("Contextual", means=np.eye(2), policies=[Model()] * 2, context_features=features)
+    assert made.advice[:, 0].tolist() == [1, 0]
+
+
+def test_a_tables_policies_see_the_true_row():
+    data = pd.DataFrame({"x": [0.0, 1.0], "tree": ["elm", "oak"]})
+    made = world("Dataset", data=data, label="tree", policies=[scribble, lambda row: int(row[0])])
+    assert made.advice.tolist() == [[0, 0], [0, 1]]
+
+
+def test_a_wide_basis_is_orthonormal_and_has_the_features_rank():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, 150)) @ rng.normal(size=(150, 200))
+    basis = Problem(300, features=features).affine_basis()
+    assert np.allclose(basis.T @ basis, np.eye(151), rtol=0, atol=1e-12)
+    assert np.allclose(basis @ (basis.T @ features), features)
