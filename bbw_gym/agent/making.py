@@ -50,6 +50,8 @@ def make_agent(
         reward_range = UNBOUNDED
     if reward_range is not None:
         problem = problem.keeping(STRUCTURE, reward_range)
+    if not (needs_no_range or problem.bounded) and (why := whole.withheld.get("reward_range")):
+        raise ValueError(f"{name} needs reward_range=(low, high), since {why}; bobw needs none")
     if unmet := spec.unmet(problem):
         raise ValueError(
             f"{name} cannot serve this {problem.kind} problem: it needs {unmet[0].description}. "

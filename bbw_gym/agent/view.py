@@ -16,7 +16,7 @@ from bbw_gym.agent.layers import Layers, Unknowable, named
 from bbw_gym.agent.sides import Sides
 from bbw_gym.agent.witness import Witness
 from bbw_gym.problem.policies import TablePolicies
-from bbw_gym.problem.problem import EncodedSpace, Problem
+from bbw_gym.problem.problem import UNBOUNDED, EncodedSpace, Problem
 from bbw_gym.support.arrays import Indices, bounds
 
 
@@ -143,6 +143,8 @@ class View:
             self.withheld["reward_range"] = self._because("rewards", changes or self.layers.opaque)
         if not (changes and inner.bounded):
             return inner.reward_range
+        if any(isinstance(each, gym.wrappers.NormalizeReward) for each in changes):
+            return UNBOUNDED
         if any(each in self.layers.opaque for each in changes):
             return inner.reward_range
         try:

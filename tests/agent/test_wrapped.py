@@ -100,6 +100,7 @@ REFUSED = {
     "FrameStackObservation": POLICIES,
     "NormalizeObservation": POLICIES,
     "TimeAwareObservation": POLICIES,
+    "NormalizeReward": {(kind, "reader") for kind in SMALL},
     "MaxAndSkipObservation": RANGED | {("contextual", "bobw")},
     "RepeatAction": RANGED,
     "StickyAction": ON_GRAPH,
@@ -273,7 +274,7 @@ def test_agents_that_need_no_range_take_what_a_wrapper_pays(entrant):
 
 def test_an_agent_that_needs_a_range_refuses_a_reward_outside_it():
     with pytest.raises(ValueError, match=r"reward_range=\(low, high\)"):
-        regret(wrappers.NormalizeReward(small("mab", noise="none")), "ucb1")
+        regret(Meddles(small("mab", noise="none"), "reward"), "ucb1")
 
 
 def test_trying_a_wrapper_leaves_its_memory_alone():
