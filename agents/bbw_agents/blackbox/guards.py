@@ -18,26 +18,25 @@ class Guarded:
         self.part = part
         self.size = size
 
-    def check_size(self, *arguments: float) -> None:
+    def try_out(self, *arguments: float) -> None:
         """Ask a copy for one distribution, so that the part itself hears of nothing."""
         try:
             trial = copy.deepcopy(self.part)
             trial.restart(0)
-            count = len(trial.distribution(*arguments))
+            chances = trial.distribution(*arguments)
         except Exception:
             return  # it cannot be tried out of turn, and is checked in its first round
-        if count != self.size:
-            raise ValueError(
-                f"{type(self.part).__name__}.distribution() must return {self.size} "
-                f"probabilities, one for each arm, policy or specialist, not {count}"
-            )
+        self._checked(chances)
 
     def restart(self, candidate: int) -> None:
         self.part.restart(candidate)
 
     def distribution(self, *arguments: float) -> Vector:
+        return self._checked(self.part.distribution(*arguments))
+
+    def _checked(self, returned: Any) -> Vector:
         what = f"{type(self.part).__name__}.distribution()"
-        chances = checks.array(what, self.part.distribution(*arguments), "policies")
+        chances = checks.array(what, returned, "policies")
         checks.everywhere(what, chances, chances >= 0, "a probability cannot be negative")
         if len(chances) != self.size or abs(chances.sum() - 1) > 1e-6:
             raise ValueError(
@@ -50,7 +49,7 @@ class Guarded:
 class GuardedLearner(Guarded):
     def __init__(self, part: Any, size: int) -> None:
         super().__init__(part, size)
-        self.check_size()
+        self.try_out()
 
     def update(self, estimates: Vector) -> None:
         self.part.update(np.copy(estimates))  # it may keep or change what it is given
@@ -60,7 +59,7 @@ class GuardedBase(Guarded):
     def __init__(self, part: Any, size: int) -> None:
         super().__init__(part, size, "skip", "c1", "c2")
         self.c1, self.c2 = checks.positive("c1", part.c1), checks.real("c2", part.c2, 0)
-        self.check_size(1.0)
+        self.try_out(1.0)
 
     def update(self, decision: Decision, feedback: Feedback) -> None:
         self.part.update(decision, feedback)
