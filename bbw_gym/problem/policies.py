@@ -15,6 +15,8 @@ from bbw_gym.support.labels import matched
 class Policies(ABC):
     """A finite class of policies, each a function of the observation."""
 
+    spares_observations = False  # whether ``advise`` is known never to change its argument
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -31,6 +33,8 @@ class TablePolicies(Policies):
     >>> TablePolicies([[0, 1], [1, 1]], contexts=[[0.0], [1.0]]).advise([[0.0], [0.9]]).tolist()
     [[0, 1], [1, 1]]
     """
+
+    spares_observations = True
 
     def __init__(self, table: Any, contexts: Any) -> None:
         contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
@@ -73,6 +77,8 @@ class FunctionPolicies(Policies):
 
     A model predicts an arm, or a reward for each arm. ``columns`` names an observation's entries.
     """
+
+    spares_observations = True
 
     def __init__(self, functions: Sequence[Any], arms: int, columns: Sequence[str] = ()) -> None:
         if not is_code(functions):

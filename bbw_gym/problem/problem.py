@@ -226,7 +226,7 @@ class Problem:
                 raise ValueError(f"the policies cannot advise: {reason}")
             return np.tile(np.arange(self.arms), (len(observations), 1))
         checks.cells("the policies' advice", len(observations), len(self.policies))
-        if not isinstance(self.policies, TablePolicies | FunctionPolicies):
+        if not self.policies.spares_observations:
             observations = copy.deepcopy(observations)  # a user's class may change them
         advice = self.policies.advise(observations)
         return checks.arm_table("the policies' advice", advice, self.arms, "contexts", "policies")
