@@ -38,7 +38,9 @@ def play(
     typer.echo(f"Seed {seed}. Earn all you can from the arms 0 to {env.problem.arms - 1}.")
     typer.echo("Type an arm, or 2x10 to play arm 2 ten times, or q to stop.")
     if env.problem.features is not None:
-        typer.echo(f"The arms' features, a row each:\n{env.problem.features.round(2)}")
+        typer.echo("The arms' features, a row each:")
+        for row in env.problem.features:
+            typer.echo(" ".join(f"{value:9.3g}" for value in row))
     _play_by_hand(env, seed)
     if env.round:
         typer.echo(f"\n{env.render()}")
@@ -74,6 +76,7 @@ def _show_beside_agents(env: "World") -> None:
 
     from bbw_gym.agent import agents_for
     from bbw_gym.experiments.compare import compare
+    from bbw_gym.support.text import number
 
     note(COMPILING)
     rivals = [name for name in RIVALS if name in agents_for(env.problem)]
@@ -81,8 +84,6 @@ def _show_beside_agents(env: "World") -> None:
     regrets = pd.Series(
         {"YOU": env.regret} | dict(zip(summary["agent"], summary["mean"], strict=True))
     )
-    table = (
-        regrets.sort_values().map("{:.1f}".format).rename_axis("player").reset_index(name="regret")
-    )
+    table = regrets.sort_values().map(number).rename_axis("player").reset_index(name="regret")
     typer.echo(f"Regret after {env.round} rounds. The agents' is a mean of {RIVAL_SEEDS} runs.")
     print_table(table, text_columns=1)

@@ -105,11 +105,12 @@ def compare(
 
 def _print_summary(results: "Results", measure: str) -> None:
     from bbw_gym.reports.tables import with_margin
+    from bbw_gym.support.text import number
 
     summary = results.summary(measure)
     table = summary[["world", "agent", "seeds"]].copy()
     table[f"{measure} ± 95%"] = with_margin(summary)
-    table["worst"] = summary["worst"].map("{:,.1f}".format)
+    table["worst"] = summary["worst"].map(number)
     table["mean reward"] = summary["mean_reward"].map("{:.4g}".format)
     print_table(table)
     for world, agent in sorted(results.flagged):

@@ -29,7 +29,7 @@ def compare(
         agents: Names, or callables ``(problem, seed) -> agent``; a dict gives them labels.
         seeds: How many seeds, counting from 0, or the seeds themselves.
         jobs: The number of processes; -1 is one for each core.
-        progress: Whether to show a progress bar.
+        progress: Whether to show a progress bar in a terminal or a notebook.
     """
     worlds = dict(env) if isinstance(env, Mapping) else {_name_of(env): env}
     matches = [
@@ -48,7 +48,7 @@ def run_matches(
     if not matches:
         raise ValueError("there is nothing to compare: give at least one world and one agent")
     worlds = {match.world: WorldFacts.of(world_of(match.env)) for match in matches}
-    flagged = [(match.world, match.agent) for match in matches if match.vet()]
+    flagged = [(match.world, match.agent) for match in matches if match.rehearse()]
     runs = [(index, seed) for index in range(len(matches)) for seed in seeds]
     episodes = {}
     with closing(play_all(matches, runs, jobs=jobs, progress=progress)) as outcomes:

@@ -1,12 +1,13 @@
 """One agent in one world: the unit of work."""
 
-import copy
 import functools
+import os
 import pickle
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,6 +22,8 @@ from bbw_gym.agent.view import View
 from bbw_gym.experiments.episode import Episode, play_episode
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+from bbw_gym.support.fresh import Fresh, set_variables, variables_behind
+from bbw_gym.support.randomness import seeded_globals, stream
 from bbw_gym.worlds.base import world_of
 
 Env: TypeAlias = gym.Env[Any, Any]
@@ -28,9 +31,14 @@ Entrant: TypeAlias = str | Callable[[Problem, int], Any]
 
 MAX_RUNS = 200_000  # their table takes about 4 GB
 
+_one_at_a_time = threading.RLock()  # a run has the user's variables and the global seeds to itself
+
 
 class Failure(NamedTuple):
-    """A run that raised. ``round`` counts from 1, and is 0 if the agent could not be built."""
+    """A run that raised, or whose process died.
+
+    ``round`` counts from 1. It is 0 if the agent could not be built, and -1 if it is not known.
+    """
 
     world: str
     agent: str
@@ -42,6 +50,7 @@ class Failure(NamedTuple):
 
     def __str__(self) -> str:
         when = f"in round {self.round:,}" if self.round else "before the first round"
+        when = "in an unknown round" if self.round < 0 else when
         return f"{self.agent} failed in {self.world} with seed {self.seed}, {when}: {self.error}"
 
     def exception(self) -> Exception:
@@ -60,7 +69,10 @@ class Match:
 
     def __reduce__(self) -> Any:
         """Users' classes and lambdas go to any kind of worker by value."""
-        return _unpack, (cloudpickle.dumps(vars(self)),)
+        world = world_of(self.env)
+        shared, given = world.unchanging(), (vars(self), world.plan.schedule)
+        variables = variables_behind(given, lambda thing: id(thing) in shared, world.policy_state())
+        return _unpack, (cloudpickle.dumps((vars(self), variables)), _process())
 
     def build(self, env: Env, seed: int) -> Any:
         if isinstance(self.entrant, str):
@@ -84,10 +96,39 @@ class Match:
             return not (isinstance(agent, AlgorithmAgent) and agent.problem.graph is not None)
         return True
 
+    def rehearse(self) -> bool:
+        """:meth:`vet` a copy, because building an agent can change what it was given."""
+        with suppress(Exception), self._fresh(0, lend=True) as (match, lent):
+            if not (flagged := match.vet()) or not lent:
+                return flagged
+        with self._fresh(0, lend=False) as (match, _):
+            return match.vet()
+
     def play(self, seed: int) -> Episode | Failure:
-        # Wrappers can carry state across resets, so each run gets its own copies of them.
-        env, agent = copy.deepcopy(self.env, world_of(self.env).unchanging()), None
+        with self._fresh(seed, lend=True) as (match, lent):
+            outcome = match._play(seed)
+        if lent and isinstance(outcome, Failure):  # it may have tried to write to a large array
+            with self._fresh(seed, lend=False) as (match, _):
+                return match._play(seed)
+        return outcome
+
+    @contextmanager
+    def _fresh(self, seed: int, *, lend: bool) -> Iterator[tuple["Match", bool]]:
+        """A match with its own copy of all that a run can change, and whether arrays were lent."""
+        world = world_of(self.env)
+        shared, policies = world.unchanging(), world.policy_state()
+        with _one_at_a_time:
+            fresh = Fresh(vars(self), lambda thing: id(thing) in shared, policies, lend=lend)
+            with fresh as fields, seeded_globals(seed):
+                yield Match(**fields), fresh.lent
+
+    def death(self, seed: int) -> Failure:
+        return Failure(self.world, self.agent, seed, -1, "each process that ran it died")
+
+    def _play(self, seed: int) -> Episode | Failure:
+        env, agent = self.env, None
         try:
+            env.action_space.seed(int(stream("action space", seed).integers(2**32)))
             # One thread: more would crowd the other workers, and sum in another order.
             with _thread_pools(len(sys.modules)).limit(limits=1):
                 agent = self.build(env, seed)
@@ -106,8 +147,16 @@ def _round_in_play(env: Env, agent: Any) -> int:
     return world.round if hasattr(agent, "run") else world.simulator.finished + 1
 
 
-def _unpack(packed: bytes) -> Match:
-    return Match(**pickle.loads(packed))
+def _process() -> tuple[int, int]:
+    return os.getpid(), id(_one_at_a_time)
+
+
+def _unpack(packed: bytes, origin: tuple[int, int]) -> Match:
+    fields, variables = pickle.loads(packed)
+    if origin != _process():
+        with _one_at_a_time:
+            set_variables(variables)
+    return Match(**fields)
 
 
 @functools.lru_cache(maxsize=1)

@@ -10,8 +10,15 @@ import pandas as pd
 
 from bbw_gym.experiments.episode import Episode
 from bbw_gym.experiments.match import Failure
-from bbw_gym.experiments.statistics import fitted_exponent, lai_robbins, mean_with_interval
+from bbw_gym.experiments.statistics import (
+    fitted_exponent,
+    lai_robbins,
+    mean_with_interval,
+    paired_differences,
+)
+from bbw_gym.reports.tables import FLAG
 from bbw_gym.support import checks
+from bbw_gym.support.text import number
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.measures import MEASURES, Curve, Measure
 from bbw_gym.worlds.sources import Table
@@ -50,7 +57,8 @@ class Results:
             before a measure existed has NaN there, and the views refuse that measure.
         pulls: The columns world, agent, seed, arm and pulls, for worlds whose arms have names.
         flagged: The (world, agent) pairs in which an outside agent was handed rewards that the
-            feedback graph hides, so that it may have had an unfair advantage.
+            feedback graph hides, so that it may have had an unfair advantage. If there are any,
+            each table and view has the column ``saw_hidden_rewards``.
         failures: A study's runs that raised. They are not in the table.
     """
 
@@ -82,12 +90,13 @@ class Results:
         )
         names = [np.array(worlds[run[0]].arm_names, dtype=object) for run in runs]
         pulls = stacked({"arm": names, "pulls": [run[3].pulls for run in runs]})
-        return cls(table, pulls, worlds, frozenset(flagged))
+        flagged = frozenset(flagged)
+        return cls(_marked(table, flagged), _marked(pulls, flagged), worlds, flagged)
 
     def __repr__(self) -> str:
         finer = {"mean_reward": "{:.4g}".format}
         text = self.summary().to_string(
-            index=False, float_format="{:,.1f}".format, formatters=cast(Any, finer)
+            index=False, float_format=number, formatters=cast(Any, finer)
         )
         lacking = [name for name in MEASURES if self.table[name].isna().any()]
         return "\n".join(
@@ -122,25 +131,31 @@ class Results:
             [final[key] for key in keys], sort=False
         )
         summary["mean_reward"] = np.asarray(per_round.mean())
-        if self.flagged:
-            pairs = zip(summary["world"], summary["agent"], strict=True)
-            summary["saw_hidden_rewards"] = [pair in self.flagged for pair in pairs]
-        return summary
+        return _marked(summary, self.flagged)
 
     def curves(self, measure: str = "regret") -> pd.DataFrame:
         """A row per world, agent and round: the mean over seeds, and its 95% interval."""
         self._measure(measure)
-        return mean_with_interval(self.table, ["world", "agent", "round"], measure)
+        curves = mean_with_interval(self.table, ["world", "agent", "round"], measure)
+        return _marked(curves, self.flagged)
 
     def differences(self, measure: str = "regret") -> pd.DataFrame:
         """For each pair of agents in a world: ``agent`` minus ``versus``, paired by seed."""
         self._measure(measure)
-        final = self.final()[["world", "agent", "seed", measure]]
-        final = final.assign(rank=pd.factorize(final["agent"])[0])
-        pairs = final.merge(final.rename(columns={"agent": "versus"}), on=["world", "seed"])
-        pairs = pairs[pairs["rank_x"] < pairs["rank_y"]]
-        pairs = pairs.assign(difference=pairs[f"{measure}_x"] - pairs[f"{measure}_y"])
-        return mean_with_interval(pairs, ["world", "agent", "versus"], "difference")
+        final, tables = self.final(), []
+        agents = pd.Index(final["agent"].unique())
+        for world, runs in final.groupby("world", sort=False):
+            wide = runs.pivot(index="agent", columns="seed", values=measure)
+            tables.append(
+                paired_differences(wide.loc[agents[agents.isin(wide.index)]]).assign(world=world)
+            )
+        columns = ["world", "agent", "versus", "seeds", "mean", "low", "high"]
+        pairs = pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)[columns]
+        if self.flagged:
+            for side in ("agent", "versus"):
+                pairs[f"{side}_{FLAG}"] = _marked(pairs, self.flagged, side)[FLAG]
+            pairs[FLAG] = pairs[f"agent_{FLAG}"] | pairs[f"versus_{FLAG}"]
+        return pairs
 
     def sweeps(self) -> pd.DataFrame:
         """The final rows of swept worlds, once for each swept ``keyword`` with its ``value``.
@@ -167,8 +182,10 @@ class Results:
         for key, runs in self.sweeps().groupby(keys, sort=False):
             if all(type(value) in (int, float) for value in runs["value"]):
                 wide = runs.pivot_table(measure, "seed", "value").dropna()
-                rows.append((*key, *fitted_exponent(wide.columns.to_numpy(float), wide.to_numpy())))
-        return pd.DataFrame(rows, columns=[*keys, "exponent", "low", "high"])
+                fit = fitted_exponent(wide.columns.to_numpy(float), wide.to_numpy())
+                rows.append((*key, *fit, FLAG in runs and runs[FLAG].any()))
+        exponents = pd.DataFrame(rows, columns=[*keys, "exponent", "low", "high", FLAG])
+        return exponents if self.flagged else exponents.drop(columns=FLAG)
 
     def plot(
         self,
@@ -215,7 +232,7 @@ class Results:
             "exponents": self.exponents(measure),
         }
         runs, keys = self.sweeps(), ["series", "keyword", "world", "agent"]
-        points = runs.drop_duplicates(keys)[[*keys, "value"]]
+        points = _marked(runs.drop_duplicates(keys)[[*keys, "value"]], self.flagged)
         return write_report(
             Path(folder),
             title,
@@ -225,6 +242,16 @@ class Results:
             bounds=self.lower_bounds() if facts.lai_robbins else {},
             failures=self.failures,
         )
+
+
+def _marked(
+    table: pd.DataFrame, flagged: frozenset[tuple[str, str]], agent: str = "agent"
+) -> pd.DataFrame:
+    """The table with a column that says which rows are flagged, if any pair is."""
+    if not flagged:
+        return table
+    pairs = pd.MultiIndex.from_frame(table[["world", agent]])
+    return table.assign(**{FLAG: pairs.isin(flagged)})
 
 
 def label_with(name: str, values: Mapping[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """Intervals, differences and exponents, from tables with a row for each run."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr, stdtrit
@@ -14,8 +16,33 @@ def mean_with_interval(table: pd.DataFrame, keys: list[str], column: str) -> pd.
     """Per group: the number of seeds, the mean, and Student's 95% interval (none for one seed)."""
     groups = table.groupby(keys, sort=False)[column]
     result = pd.DataFrame({"seeds": groups.count(), "mean": groups.mean()})
-    margin = stdtrit(result["seeds"] - 1, (1 + CONFIDENCE) / 2) * groups.sem()
-    return result.assign(low=result["mean"] - margin, high=result["mean"] + margin).reset_index()
+    return _with_interval(result, groups.sem()).reset_index()
+
+
+def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each row of agents x seeds minus each later row, over the seeds that both have.
+
+    It takes one agent at a time, so that no table has a row for each pair and seed.
+    """
+    values, (first, second) = runs.to_numpy(float), np.triu_indices(len(runs), 1)
+    moments = [np.zeros((3, 0))]
+    with np.errstate(invalid="ignore", divide="ignore"):  # fewer than two seeds give NaN
+        for row in range(len(values) - 1):
+            gaps = values[row] - values[row + 1 :]
+            count = np.isfinite(gaps).sum(axis=1)
+            mean = np.nansum(gaps, axis=1) / count
+            squares = np.nansum((gaps - mean[:, np.newaxis]) ** 2, axis=1)
+            moments.append(np.array([count, mean, np.sqrt(squares / (count - 1) / count)]))
+    seeds, means, errors = np.hstack(moments)
+    pairs = {"agent": runs.index[first], "versus": runs.index[second]}
+    table = pd.DataFrame({**pairs, "seeds": seeds.astype(int), "mean": means})
+    return _with_interval(table, errors)[seeds > 0]
+
+
+def _with_interval(table: pd.DataFrame, standard_error: Any) -> pd.DataFrame:
+    counts, places = np.unique(table["seeds"], return_inverse=True)  # the quantile is slow
+    margin = stdtrit(counts - 1, (1 + CONFIDENCE) / 2)[places] * standard_error
+    return table.assign(low=table["mean"] - margin, high=table["mean"] + margin)
 
 
 def fitted_exponent(x: Vector, runs: Matrix) -> tuple[float, float, float]:

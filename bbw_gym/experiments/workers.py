@@ -1,20 +1,16 @@
 """Spreading runs over this machine's cores, or over a Dask cluster."""
 
-import warnings
+import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import TypeAlias
 
 import joblib
 from tqdm import tqdm
 
-from bbw_gym.experiments.episode import Episode
-from bbw_gym.experiments.match import Failure, Match
+from bbw_gym.experiments.match import Match
+from bbw_gym.experiments.processes import Outcome, Run, on_processes
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
-
-Run: TypeAlias = tuple[int, int]  # a match's index, and a seed
-Outcome: TypeAlias = tuple[Run, Episode | Failure]
 
 
 def play_all(
@@ -33,24 +29,24 @@ def play_all(
         return
     # Seeds are the outer loop, so that workers start by compiling different agents.
     runs = sorted(runs, key=lambda run: run[::-1])
-    outcomes = _on_dask(matches, runs, scheduler) if scheduler else _on_cores(matches, runs, jobs)
+    if scheduler:
+        outcomes = _on_dask(matches, runs, scheduler)
+    elif (jobs := joblib.effective_n_jobs(jobs)) > 1:
+        outcomes = on_processes(matches, runs, jobs)
+    else:
+        outcomes = (_play(matches[run[0]], run) for run in runs)
+    shown = progress and _is_watched(sys.stderr)
     with closing(outcomes):
-        yield from tqdm(outcomes, total=len(runs), unit="run", leave=False, disable=not progress)
+        yield from tqdm(outcomes, total=len(runs), unit="run", leave=False, disable=not shown)
+
+
+def _is_watched(stream: object) -> bool:
+    """Whether it leads to a terminal or a notebook, and not to a file or a pipe."""
+    return type(stream).__module__.startswith("ipykernel") or getattr(stream, "isatty", bool)()
 
 
 def _play(match: Match, run: Run) -> Outcome:
     return run, match.play(run[1])
-
-
-def _on_cores(
-    matches: Sequence[Match], runs: Sequence[Run], jobs: int
-) -> Generator[Outcome, None, None]:
-    jobs = min(joblib.effective_n_jobs(jobs), len(runs))
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", max_nbytes=None)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # on an early stop
-        warnings.filterwarnings("ignore", "A worker stopped while")  # compiling looks like a leak
-        yield from parallel(joblib.delayed(_play)(matches[run[0]], run) for run in runs)
 
 
 def _on_dask(
@@ -66,8 +62,7 @@ def _on_dask(
             try:
                 yield future.result()
             except distributed.KilledWorker:
-                match = matches[index]
-                yield run, Failure(match.world, match.agent, seed, 0, "its workers kept dying")
+                yield run, matches[index].death(seed)
 
 
 def _same(match: Match) -> Match:

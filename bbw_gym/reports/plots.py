@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
+from bbw_gym.reports.tables import FLAG
 from bbw_gym.support.palette import COLOURS, GREY
 
 Style = dict[str, Any]
@@ -21,6 +22,26 @@ DASHES = ("-", "--", ":", "-.")
 PANELS_PER_ROW = 3
 MOST_ARMS = 15  # the most played are shown
 LOWER_BOUND: Style = {"color": GREY, "linestyle": (0, (5, 2, 1, 2, 1, 2)), "linewidth": 1.2}
+
+
+class ShownOnce(Figure):
+    """A notebook shows a cell's value, and then each open figure. This one closes once shown."""
+
+    def _repr_mimebundle_(self, **_: Any) -> None:
+        if plt.get_backend().endswith("inline"):
+            plt.close(self)
+
+
+def agents_in(table: pd.DataFrame, styles: Mapping[str, Style]) -> dict[str, Style]:
+    """A legend of the table's agents, which says of each whether it saw hidden rewards."""
+    legend = {}
+    for agent, rows in table.groupby("agent", sort=False):
+        label = str(agent)
+        if FLAG in rows and rows[FLAG].any():
+            worlds = textwrap.shorten("; ".join(rows.loc[rows[FLAG], "world"].unique()), 50)
+            label += f" (saw hidden rewards{'' if rows[FLAG].all() else f' in {worlds}'})"
+        legend[label] = styles[str(agent)]
+    return legend
 
 
 def styles_for(labels: Iterable[str]) -> dict[str, Style]:
@@ -36,7 +57,8 @@ def panels(titles: Iterable[str]) -> tuple[Figure, dict[str, Axes]]:
     titles = list(dict.fromkeys(titles))
     columns = 2 if len(titles) == 4 else min(PANELS_PER_ROW, len(titles))
     rows = math.ceil(len(titles) / columns)
-    figure = plt.figure(figsize=(max(6.4, 4.2 * columns), 0.9 + 3.1 * rows), layout="constrained")
+    size = max(6.4, 4.2 * columns), 0.9 + 3.1 * rows
+    figure = plt.figure(FigureClass=ShownOnce, figsize=size, layout="constrained")
     axes = {title: figure.add_subplot(rows, columns, i + 1) for i, title in enumerate(titles)}
     for title, panel in axes.items():
         panel.set_title(textwrap.fill(title, 42), parse_math=False, fontsize=11)
@@ -55,10 +77,12 @@ def tidy(axes: Axes, *, log_x: bool = False, log_y: bool = False) -> None:
         axes.set_xscale("log")
     elif axes.get_xlim()[1] > 2000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if log_y:  # regret can be zero or negative, so the scale is linear from -1 to 1
-        axes.set_yscale("symlog", linthresh=1)
+    size = np.abs(axes.dataLim.intervaly).max()
+    unit = 10 ** np.floor(np.log10(size) - 1) if 0 < size < 10 else 1
+    if log_y:  # regret can be zero or negative, so the scale is linear within a unit of zero
+        axes.set_yscale("symlog", linthresh=unit)
         axes.autoscale(axis="y")
-    elif axes.dataLim.y0 < -1:
+    elif axes.dataLim.y0 < -unit:
         axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
 
 
@@ -90,7 +114,7 @@ def plot_curves(
 ) -> Figure:
     figure, axes = panels(curves["world"])
     styles = styles or styles_for(curves["agent"])
-    legend = {agent: styles[agent] for agent in curves["agent"].unique()}
+    legend = agents_in(curves, styles)
     for (world, agent), rows in curves.groupby(["world", "agent"], sort=False):
         draw_band(axes[str(world)], rows.sort_values("round"), "round", styles[str(agent)])
     for world, panel in axes.items():
@@ -147,7 +171,7 @@ def plot_sweeps(
         panel.set_xlabel(str(keyword), parse_math=False)
         panel.set_ylabel(label)
         label_ends(panel, ends)
-    add_legend(figure, {agent: styles[agent] for agent in sweeps["agent"].unique()})
+    add_legend(figure, agents_in(sweeps, styles))
     return figure
 
 
@@ -164,7 +188,7 @@ def plot_pulls(pulls: pd.DataFrame, styles: Mapping[str, Style] | None = None) -
         panel.set_yticks(range(len(means)), means.index, parse_math=False)
         panel.set(xlabel="mean pulls", ylim=(len(means) - 0.5, -0.5))
         tidy(panel)
-    add_legend(figure, {agent: styles[agent] for agent in pulls["agent"].unique()})
+    add_legend(figure, agents_in(pulls, styles))
     return figure
 
 

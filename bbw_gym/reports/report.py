@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from bbw_gym.reports import plots
 from bbw_gym.reports.tables import with_margin, write_csv
+from bbw_gym.support.text import number
 
 PANELS_PER_FIGURE = 12
 MAX_FIGURES = 5  # of each kind; the tables always have every world
@@ -37,8 +38,8 @@ def write_report(
     figures: dict[str, list[str]] = {"curves": [], "curves-log": [], "sweeps": [], "pulls": []}
 
     def add(kind: str, figure: Figure) -> None:
-        number = f"-{len(figures[kind]) + 1}" if figures[kind] else ""
-        figures[kind].append(_save(figure, folder / f"{kind}{number}"))
+        suffix = f"-{len(figures[kind]) + 1}" if figures[kind] else ""
+        figures[kind].append(_save(figure, folder / f"{kind}{suffix}"))
 
     for rows in _pages(curves, ["world"]):
         add("curves", plots.plot_curves(rows, measure, bounds, styles))
@@ -51,6 +52,7 @@ def write_report(
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = environment.get_template("report.html").render(
         title=title,
+        number=number,
         measure=measure,
         summary=summary.assign(text=with_margin(summary)).to_dict("records"),
         differences=differences.assign(text=with_margin(differences)).to_dict("records"),

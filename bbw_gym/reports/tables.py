@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+FLAG = "saw_hidden_rewards"  # a column, in tables where some agent did
 FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"  # how a cell starts that a spreadsheet would compute
 
 
@@ -12,6 +13,8 @@ def with_margin(summary: pd.DataFrame) -> "pd.Series[str]":
     """Each row's mean and interval as text, such as ``1,234 ± 56``."""
 
     def text(mean: float, margin: float) -> str:
+        if 0 < np.fmax(abs(mean), margin) < 0.1:
+            return f"{mean:#.3g}" + ("" if np.isnan(margin) else f" ± {margin:.2g}")
         digits = 0 if abs(mean) >= 100 else 1 if abs(mean) >= 1 else 3
         return f"{mean:,.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:,.{digits}f}")
 

@@ -1,6 +1,5 @@
 """The schedules by name, and the reading of a world's regime keywords."""
 
-import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -84,9 +83,9 @@ class Plan:
             self.options["table"] = custom.checked_table(table, setting)
 
     def start(self, setting: Setting, rng: np.random.Generator) -> Schedule:
-        """A schedule for one episode. A callable object is copied, so its state starts anew."""
+        """A schedule for one episode."""
         if callable(self.schedule):
-            return custom.UserSchedule(setting, rng, copy.deepcopy(self.schedule))
+            return custom.UserSchedule(setting, rng, self.schedule)
         return self.build(setting, rng, **self.options)
 
 

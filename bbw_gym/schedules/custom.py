@@ -1,14 +1,18 @@
 """Schedules that users supply: a table of rounds, or a function."""
 
+import copy
+import inspect
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from bbw_gym.compiled.numerics import assign
-from bbw_gym.schedules.base import Schedule, Setting
+from bbw_gym.schedules.base import FreshSetting, Schedule, Setting
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Vector
+from bbw_gym.support.fresh import Fresh
 
 
 class Replay(Schedule):
@@ -48,12 +52,17 @@ class UserSchedule(Schedule):
 
     Rounds count from 0. ``means`` is a fresh copy of the clean means, in units of reward. In the
     corrupted regime, a round whose change the budget can no longer pay for is played clean.
+    Each episode works on its own copy of the function's state, and a parameter named ``rng`` gets
+    the episode's random stream.
     """
 
     def __init__(self, setting: Setting, rng: np.random.Generator, function: Callable[..., Any]):
         super().__init__(setting, rng)
         self.setting = setting
         self.function = function
+        self.rng = rng
+        self.state: Fresh[Callable[..., Any]] | None = None
+        self.keywords: dict[str, Any] = {}
         self.actions = np.zeros(1024, np.int64)
 
     def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
@@ -71,11 +80,42 @@ class UserSchedule(Schedule):
         return changed
 
     def table_for(self, round: int, context: int) -> Matrix:
-        clean, past_actions = self.setting.in_rewards(context), self.actions[:round]
-        past_actions.setflags(write=False)
+        clean = self.setting.in_rewards(context)
         what = f"in round {round}, the schedule's means"
         axes = ("contexts", "arms")[-clean.ndim :]
-        table = checks.array(what, self.function(round, clean, past_actions), *axes)
+        table = checks.array(what, self.answer(round, context), *axes)
         if table.shape != clean.shape:
             raise ValueError(f"{what} must have the shape {clean.shape}, not {table.shape}")
         return np.atleast_2d(checks.scaled(what, table, self.setting.problem.reward_range))
+
+    def answer(self, round: int, context: int) -> Any:
+        if self.state is None:  # rounds that are each new cannot be gone through a second time
+            self.begin(lend=not isinstance(self.setting, FreshSetting))
+        try:
+            return self.call(round, context)
+        except Exception:
+            if not (self.state and self.state.lent):
+                raise
+        self.begin(lend=False)  # it may have tried to write to a large array
+        for earlier in range(round):
+            self.call(earlier, context)
+        return self.call(round, context)
+
+    def begin(self, *, lend: bool) -> None:
+        self.state = Fresh(self.function, _is_played_outside, lend=lend)
+        rng = inspect.signature(self.function).parameters.get("rng")
+        if rng and (rng.default is rng.empty or rng.default is None):
+            self.keywords = {"rng": copy.deepcopy(self.rng)}
+
+    def call(self, round: int, context: int) -> Any:
+        past_actions = self.actions[:round]
+        past_actions.setflags(write=False)
+        assert self.state is not None
+        with self.state as function:
+            return function(round, self.setting.in_rewards(context), past_actions, **self.keywords)
+
+
+def _is_played_outside(thing: Any) -> bool:
+    """An env or an agent that a schedule watches is moved on by the loop, so a copy would lag."""
+    is_agent = hasattr(type(thing), "act") and hasattr(type(thing), "update")
+    return isinstance(thing, gym.Env) or (is_agent and not callable(thing))

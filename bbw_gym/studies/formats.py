@@ -1,17 +1,19 @@
 """The layout of a results file, and the migrations that lead to it.
 
-Format 2, named by ``PRAGMA user_version``:
+Format 3, named by ``PRAGMA user_version``:
 
 ``runs(key, seed, curve, pulls, versions, names, checksum)``
     ``key`` is a digest of everything that decides a match's results. ``curve`` holds equally long
     rows of little-endian doubles, and ``names`` says what each is: ``round``, or a measure. So a
     new measure needs no new format. ``names``, ``pulls`` (of each named arm) and ``versions`` are
     JSON. ``checksum`` covers all the other columns.
-``studies(id, manifest)``
+``studies(id, manifest, turn)``
     Each distinct study that was run into the file, as JSON: its seeds, its worlds' facts, and each
-    match's labels and key. The highest id is the latest.
+    match's labels and key. ``id`` orders them by when they were first run, and ``turn`` by when
+    they were last run.
 
-Format 1 lacks ``names`` and ``checksum``, and its rows are always those of ``FORMAT_1_NAMES``.
+Format 2 lacks ``turn``, and its highest id is the latest.
+Format 1 also lacks ``names`` and ``checksum``, and its rows are always those of ``FORMAT_1_NAMES``.
 """
 
 import hashlib
@@ -36,6 +38,7 @@ MIGRATIONS = (  # entry n leads from format n to the next; an empty file has for
         f"UPDATE runs SET names = '{FORMAT_1_NAMES}',"
         f" checksum = checksum(key, seed, {CONTENT}, '{FORMAT_1_NAMES}')",
     ),
+    ("ALTER TABLE studies ADD COLUMN turn INTEGER", "UPDATE studies SET turn = id"),
 )
 FORMAT = len(MIGRATIONS)
 

@@ -70,11 +70,15 @@ class Store:
 
     def add_study(self, manifest: dict[str, Any]) -> None:
         self.connection.execute(
-            "REPLACE INTO studies (manifest) VALUES (?)", [json.dumps(manifest)]
+            "INSERT INTO studies (manifest, turn)"
+            " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM studies))"
+            " ON CONFLICT (manifest) DO UPDATE SET turn = excluded.turn",
+            [json.dumps(manifest)],
         )
 
-    def studies(self) -> list[dict[str, Any]]:
-        rows = self.connection.execute("SELECT manifest FROM studies ORDER BY id")
+    def studies(self, *, by_last_run: bool = False) -> list[dict[str, Any]]:
+        order = "turn" if by_last_run and formats.format_of(self.connection) > 2 else "id"
+        rows = self.connection.execute(f"SELECT manifest FROM studies ORDER BY {order}")
         return [json.loads(manifest) for (manifest,) in rows]
 
     def results(self, manifest: dict[str, Any]) -> Results:
@@ -138,13 +142,14 @@ def open_store(path: Path, *, write: bool) -> Iterator[Store]:
 def load_results(path: str | Path, study: int = -1) -> Results:
     """Read results from a study's folder or its SQLite file.
 
-    ``study`` counts the different studies that were run into it; the default is the latest.
+    ``study`` counts the different studies that were run into it, from 0 for the first. A negative
+    number counts back from the one that was run last, which is the default.
     """
     file = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise FileNotFoundError(f"there are no results at {file}")
     with open_store(file, write=False) as store:
-        studies = store.studies()
+        studies = store.studies(by_last_run=study < 0)
         if not -len(studies) <= study < len(studies):
             raise ValueError(f"{file} holds {len(studies)} studies, so there is no study {study}")
         return store.results(studies[study])

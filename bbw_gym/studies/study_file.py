@@ -8,7 +8,6 @@ import inspect
 import itertools
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +19,7 @@ import numpy as np
 from bbw_gym.agent import agent_specs, make_agent
 from bbw_gym.experiments.match import Entrant, Match
 from bbw_gym.experiments.results import WorldFacts, label_with
+from bbw_gym.studies.inputs import find_input
 from bbw_gym.studies.loading import LIBRARY, digest_of, load, package_files
 from bbw_gym.support import checks
 from bbw_gym.worlds.base import world_of
@@ -122,7 +122,7 @@ def plan_matches(worlds: list[Point], agents: list[Point], folder: Path) -> Iter
             entrant, agent_identity = entrants[agent.label]
             match = Match(world.label, agent.label, env, entrant)
             with located(f"[agents.{agent.family}] in [worlds.{world.family}]"):
-                flagged = match.vet()
+                flagged = match.rehearse()
             identity = json.dumps([library, world_identity, agent_identity], sort_keys=True)
             key = hashlib.sha256(identity.encode()).hexdigest()
             yield Planned(match, key, flagged, facts)
@@ -146,7 +146,7 @@ def _check_name(keywords: Mapping[str, Any], key: str, family: str, names: Any) 
 
 
 def _entrant(keywords: Mapping[str, Any], folder: Path) -> tuple[Entrant, Any]:
-    parameters, identity = _resolve(keywords, folder)
+    parameters, identity = _resolve(keywords, folder, outside=":" in str(keywords["name"]))
     name = parameters.pop("name")
     if ":" not in str(name):
         _check_name(keywords, "name", name, agent_specs())
@@ -161,13 +161,18 @@ def _entrant(keywords: Mapping[str, Any], folder: Path) -> tuple[Entrant, Any]:
     return functools.partial(build, **parameters), [identity, source]
 
 
-def _resolve(value: Any, folder: Path, keyword: str = "") -> tuple[Any, Any]:
-    """A value with its code loaded and its files found, and what identifies their content."""
+def _resolve(
+    value: Any, folder: Path, keyword: str = "", *, outside: bool = False
+) -> tuple[Any, Any]:
+    """A value with its code loaded and its files found, and what identifies their content.
+
+    Any text among the parameters of an ``outside`` agent may name a file or a folder.
+    """
     if isinstance(value, Mapping):
-        pairs = {key: _resolve(each, folder, key) for key, each in value.items()}
+        pairs = {key: _resolve(each, folder, key, outside=outside) for key, each in value.items()}
         return {k: pair[0] for k, pair in pairs.items()}, {k: pair[1] for k, pair in pairs.items()}
     if isinstance(value, list | tuple):
-        items = [_resolve(each, folder, keyword) for each in value]
+        items = [_resolve(each, folder, keyword, outside=outside) for each in value]
         return [item[0] for item in items], [item[1] for item in items]
     if isinstance(value, np.ndarray | np.generic):
         return value, value.tolist()
@@ -175,10 +180,9 @@ def _resolve(value: Any, folder: Path, keyword: str = "") -> tuple[Any, Any]:
         if keyword in CODE_KEYWORDS and ":" in str(value):
             loaded = load(str(value), folder)
             return loaded.value, [value, loaded.digest]
-        name = Path(str(value).replace("\\", "/"))
-        if keyword in FILE_KEYWORDS or name.suffix:  # a user's agent may be given a file too
-            for path in filter(os.path.isfile, [folder / name, name]):
-                return str(path), [str(value), digest_of([path])]
+        surely = keyword in FILE_KEYWORDS or bool(Path(value).suffix)
+        if (surely or outside) and (found := find_input(str(value), folder, surely=surely)):
+            return found[0], [str(value), found[1]]
         return value, str(value)
     if not isinstance(value, int | float | None):
         raise ValueError(

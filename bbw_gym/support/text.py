@@ -1,4 +1,4 @@
-"""Reading text files as people save them."""
+"""Reading text files as people save them, and writing numbers for people to read."""
 
 from pathlib import Path
 
@@ -15,3 +15,12 @@ def read_text(path: Path) -> str:
     if not matches:
         raise ValueError(f"{path} is not text in a known encoding; save it as UTF-8")
     return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding)))
+
+
+def number(value: float, decimals: int = 1) -> str:
+    """A number with so many decimals, or with three significant figures if it is less than 1.
+
+    >>> number(1234.56), number(0.25), number(0.00002), number(0)
+    ('1,234.6', '0.250', '2.00e-05', '0.0')
+    """
+    return f"{value:#.3g}" if 0 < abs(value) < 1 else f"{value:,.{decimals}f}"

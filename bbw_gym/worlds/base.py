@@ -9,11 +9,13 @@ from gymnasium import spaces
 
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
+from bbw_gym.problem.policies import FunctionPolicies
 from bbw_gym.schedules.base import Schedule, Setting
 from bbw_gym.schedules.catalogue import Plan
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Observation, bounds
 from bbw_gym.support.randomness import stream
+from bbw_gym.support.variables import Scope, is_users
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.ledger import Ledger
 from bbw_gym.worlds.measures import MEASURES, Curve, Measured
@@ -60,7 +62,7 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
             10,000, or the length of a replayed table.
         regime: ``stochastic``, ``corrupted`` or ``adversarial``.
         schedule: How the means change: a name from ``bbw list``, or a callable
-            ``(round, means, past_actions) -> means``.
+            ``(round, means, past_actions) -> means``, which may also take ``rng``.
         schedule_options: The schedule's parameters.
         budget: The most corruption in an episode, in widths of the reward range.
         reward_range: The lowest and highest reward.
@@ -216,7 +218,19 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
             self.plan,
         ]
         things += [*self._source_rows, self.problem.graph, self._sealed]
+        things += [*self.plan.options.values(), *vars(self._setting).values()]
+        if isinstance(policies := self.problem.policies, FunctionPolicies):
+            models = (each for each in policies.functions if hasattr(each, "predict"))
+            things += [model for model in models if not is_users(type(model))]
         return {id(thing): thing for thing in things}
+
+    def policy_state(self) -> list[Scope]:
+        """Where the user's policies are. They alone can change inside the shared problem."""
+        policies = self.problem.policies
+        if is_users(type(policies)):
+            return [Scope("policies", policies), Scope("their class", {"": type(policies)})]
+        is_code = isinstance(policies, FunctionPolicies)
+        return [Scope("policies", policies, ["functions"])] if is_code else []
 
     def render(self) -> Any:
         from bbw_gym.worlds import rendering  # matplotlib is slow to import

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.palette import BLUE, GREY, VERMILION
+from bbw_gym.support.text import number
 from bbw_gym.worlds.simulator import Simulator
 
 BAR_WIDTH = 24  # characters
@@ -33,7 +34,7 @@ def _headline(scene: Scene) -> str:
     ledger = scene.simulator.ledger
     context = f", context {scene.simulator.last_context}" if scene.contextual else ""
     regret = ledger.total("regret")
-    return f"round {ledger.round:,} of {scene.horizon:,}{context}, regret {regret:,.1f}"
+    return f"round {ledger.round:,} of {scene.horizon:,}{context}, regret {number(regret)}"
 
 
 def _means(scene: Scene) -> tuple[Vector, Vector]:
@@ -50,7 +51,8 @@ def as_text(scene: Scene) -> str:
     lines = [f"{_headline(scene)}: {_status(scene)}", " arm  true mean   in force     pulls"]
     for arm in np.sort(np.argsort(-pulls, kind="stable")[:MAX_LINES]):
         bar = "#" * round(BAR_WIDTH * pulls[arm] / max(1, pulls.max()))
-        line = f"{arm:4} {clean[arm]:10.3f} {in_force[arm]:10.3f} {pulls[arm]:9,} {bar:{BAR_WIDTH}}"
+        means = f"{number(clean[arm], 3):>10} {number(in_force[arm], 3):>10}"
+        line = f"{arm:4} {means} {pulls[arm]:9,} {bar:{BAR_WIDTH}}"
         lines.append(f"{line} {scene.arm_names[arm] if scene.arm_names else ''}")
     if len(pulls) > MAX_LINES:
         lines.append(f"and {len(pulls) - MAX_LINES:,} arms that were pulled no more often")

@@ -101,18 +101,16 @@ def test_the_plot_draws_the_means_and_keeps_labels_as_text(log):
     assert ends == pytest.approx(results.summary()["mean"].tolist())
 
 
-def test_an_agent_is_built_once_for_each_run_and_its_error_says_where():
-    seeds = []
-
+def test_an_agent_is_built_once_for_each_run_and_its_error_says_where(capsys):
     def clumsy(problem, seed):
-        seeds.append(seed)
+        print(seed)
         agent = Greedy(problem, seed)
         agent.act = lambda observation: 2 * seed
         return agent
 
     with pytest.raises(ValueError, match="clumsy failed in BBW-MAB-v0 with seed 2, in round 1"):
         compare(small("mab"), [clumsy], seeds=3)
-    assert seeds == [0, 1, 2]
+    assert capsys.readouterr().out.split() == ["0", "1", "2"]
 
 
 def test_outside_agents_are_flagged_where_they_see_hidden_rewards():

@@ -86,15 +86,23 @@ def test_a_table_sets_the_arms_and_the_horizon_and_is_replayed_in_order():
 
 
 def test_a_callable_sees_the_round_the_clean_means_and_only_past_actions():
-    calls = []
-
-    def spy(round, means, past_actions):
-        calls.append((round, means.tolist(), past_actions.tolist()))
-        means[0] = 0
+    def echo(round, means, past_actions):
+        assert (means.tolist(), past_actions.tolist()) == (MEANS.tolist(), [2, 1][:round])
+        means[0] = round / 4
         return means
 
-    assert tables(spy, [2, 1, 0])[:, 0].tolist() == [0, 0, 0]
-    assert calls == [(t, MEANS.tolist(), [2, 1][:t]) for t in range(3)]
+    assert tables(echo, [2, 1, 0])[:, 0].tolist() == [0, 0.25, 0.5]
+
+
+def test_a_parameter_named_rng_gets_the_episodes_stream():
+    env = gym.make("BBW-MAB-v0", arms=2, noise="none", schedule=lambda t, m, _, rng: rng.random(2))
+
+    def rewards(seed):
+        env.reset(seed=seed)
+        return [env.step(0)[1] for _ in range(3)]
+
+    assert rewards(0) == rewards(0)
+    assert len({*rewards(0), *rewards(1)}) == 6
 
 
 @pytest.mark.parametrize("kind", SMALL)

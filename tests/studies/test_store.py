@@ -47,7 +47,7 @@ def test_format_1_is_read_untouched_and_says_what_it_lacks(old, tmp_path):
 def test_a_study_migrates_format_1_and_loses_nothing(old, tmp_path):
     before, rows = load_results(old), sql(tmp_path, "SELECT * FROM runs")
     table, _ = run(tmp_path)
-    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert sql(tmp_path, "PRAGMA user_version") == [(3,)]
     assert set(rows) < {row[:5] for row in sql(tmp_path, "SELECT * FROM runs")}
     pd.testing.assert_frame_equal(load_results(old, study=0).table, before.table)
     pd.testing.assert_frame_equal(load_results(old).table, table)
@@ -111,3 +111,23 @@ def test_results_of_format_2_open_whole():
         [2, 2, -0.5, -0.5, 1.5, 0],
         [3, 2, 0.5, 0.5, 0.5, 1],
     ]
+
+
+def test_one_changed_byte_in_a_curve_is_found(tmp_path):
+    first, _ = run(tmp_path)
+    curve = bytearray(sql(tmp_path, "SELECT curve FROM runs WHERE seed = 1")[0][0])
+    curve[-8] ^= 1
+    sql(tmp_path, f"UPDATE runs SET curve = x'{curve.hex()}' WHERE seed = 1")
+    table, computed = run(tmp_path)
+    assert computed == 1
+    pd.testing.assert_frame_equal(table, first, check_exact=True)
+
+
+def test_running_a_study_again_makes_it_the_latest_and_keeps_its_number(tmp_path):
+    shutil.copyfile(FIXTURES / "results-format-2.sqlite", tmp_path / "results.sqlite")
+    before = load_results(tmp_path).table
+    for seed in (7, 8, 7):
+        Study({**STUDY, "seeds": [seed]}).run(tmp_path, jobs=1)
+    seeds = [load_results(tmp_path, study).table["seed"][0] for study in (1, 2, -1, -2)]
+    assert seeds == [7, 8, 7, 8]
+    pd.testing.assert_frame_equal(load_results(tmp_path, study=0).table, before)

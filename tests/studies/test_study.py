@@ -342,3 +342,52 @@ def test_the_example_studies_run(tmp_path, name):
     description["sweep"]["horizon"] = [100]
     study = Study({**description, "seeds": 1})
     assert len(run(study, tmp_path).final()) == len(study.planned) > 0
+
+
+@pytest.mark.parametrize(("given", "file"), [("arm", "arm"), ("kit", "kit/deep/arm")])
+def test_a_folder_or_a_file_with_no_suffix_is_found_and_tracked(tmp_path, given, file):
+    (tmp_path / "reader.py").write_text(
+        "import pathlib\n"
+        "class Reader:\n"
+        "    def __init__(self, problem, seed, place, seen):\n"
+        f"        assert place == {given!r} and seen == []\n"
+        "        seen.append(seed)\n"
+        f"        file = pathlib.Path(place).parent / {file!r}\n"
+        "        self.act = lambda _: int(file.read_text())\n"
+        "        self.update = lambda *_: None\n"
+    )
+    description = {
+        "seeds": 2,
+        "agents": {"a": {"name": "reader.py:Reader", "place": given, "seen": []}},
+        "worlds": {"w": {"id": "BBW-MAB-v0", "means": [0, 1], "horizon": 5}},
+    }
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    for arm, computed in [(0, 2), (1, 2), (1, 0)]:
+        (tmp_path / file).write_text(str(arm))
+        study = Study(description, tmp_path)
+        assert run(study, tmp_path).final()["reward"].tolist() == [5 * arm] * 2
+        assert study.computed == computed
+
+
+def test_a_run_whose_worker_dies_is_tried_again_and_the_others_finish(own, tmp_path):
+    dying = (
+        f"import os; mark = {str(tmp_path / 'died')!r}\n"
+        "        if seed == 1 or (seed == 2 and not os.path.exists(mark)):\n"
+        "            open(mark if seed == 2 else os.devnull, 'w').close(), os._exit(1)"
+    )
+    (tmp_path / "mine.py").write_text(AGENT.replace("time.sleep(pause)", dying))
+    results = run(Study.from_file(own(seeds=5)), tmp_path, jobs=2)
+    assert results.final()["seed"].tolist() == [0, 2, 3, 4]
+    assert results.final()["regret"].tolist() == pytest.approx([150, 150, 0, 150])
+    assert [(each.seed, "died" in each.error) for each in results.failures] == [(1, True)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+def test_a_killed_command_leaves_no_process(own, tmp_path):
+    busy = AGENT.replace("time.sleep(pause)", "print(flush=True), time.sleep(60)")
+    (tmp_path / "mine.py").write_text(busy)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*command(own())[:-1], "2"], **pipes) as process:
+        assert b"\n" in iter(process.stdout.readline, b"")
+        process.kill()
+        process.communicate(timeout=30)  # the pipe closes when its last process has ended

@@ -78,10 +78,11 @@ class Trace:
         """Four panels over the rounds, with a line at each new epoch and each restart."""
         import matplotlib.pyplot as plt
 
-        from bbw_gym.reports.plots import tidy
+        from bbw_gym.reports.plots import ShownOnce, tidy
 
         table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
-        figure, panels = plt.subplots(4, sharex=True, figsize=(8, 7), layout="constrained")
+        figure = plt.figure(FigureClass=ShownOnce, figsize=(8, 7), layout="constrained")
+        panels = figure.subplots(4, sharex=True)
 
         def draw(
             axes: "Axes", values: Any, colour: str, label: str = "", width: float = 1.4
