@@ -36,7 +36,7 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     seeds, means, errors = np.hstack(moments)
     pairs = {"agent": runs.index[first], "versus": runs.index[second]}
     table = pd.DataFrame({**pairs, "seeds": seeds.astype(int), "mean": means})
-    return _with_interval(table, errors)[seeds > 0]
+    return _with_interval(table, errors).query("seeds > 0")
 
 
 def _with_interval(table: pd.DataFrame, standard_error: Any) -> pd.DataFrame:

@@ -102,7 +102,7 @@ class UserSchedule(Schedule):
         return self.call(round, context)
 
     def begin(self, *, lend: bool) -> None:
-        self.state = Fresh(self.function, _is_played_outside, lend=lend)
+        self.state = Fresh(self.function, _is_env, lend=lend)
         rng = inspect.signature(self.function).parameters.get("rng")
         if rng and (rng.default is rng.empty or rng.default is None):
             self.keywords = {"rng": copy.deepcopy(self.rng)}
@@ -115,7 +115,6 @@ class UserSchedule(Schedule):
             return function(round, self.setting.in_rewards(context), past_actions, **self.keywords)
 
 
-def _is_played_outside(thing: Any) -> bool:
-    """An env or an agent that a schedule watches is moved on by the loop, so a copy would lag."""
-    is_agent = hasattr(type(thing), "act") and hasattr(type(thing), "update")
-    return isinstance(thing, gym.Env) or (is_agent and not callable(thing))
+def _is_env(thing: Any) -> bool:
+    """A schedule that watches an env means the one that is being played."""
+    return isinstance(thing, gym.Env)

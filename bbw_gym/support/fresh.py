@@ -18,17 +18,28 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 import numpy as np
 
-from bbw_gym.support.variables import Scope, Unset, behind, is_code, is_users, scopes_of
+from bbw_gym.support.variables import (
+    ATOMS,
+    Scope,
+    Unset,
+    behind,
+    glance,
+    is_code,
+    is_users,
+    scopes_of,
+)
 
 T = TypeVar("T")
 
 LARGE = 2**20  # bytes; an array of this size is lent read-only until something tries to write to it
-_ATOMS = (type(None), bool, int, float, complex, str, bytes)
 _FUNCTION_STATE = ("__defaults__", "__kwdefaults__", "__dict__")
 
 
 class Fresh(Generic[T]):
     """``with fresh as copy:`` works on a copy of ``given``, and goes on with it the next time.
+
+    A variable whose original is seen to change in between is driven from outside, like an agent
+    that a schedule watches. Its copy would lag, so the original is used from then on.
 
     Args:
         keep: Says which objects are to stay the originals.
@@ -59,17 +70,25 @@ class Fresh(Generic[T]):
         self.copy, self.values = copier.copy(given, scopes)
         self.lent = copier.lent
         self.scopes: dict[str, Scope] | None = copier.scopes
+        self.shared = {id(thing) for thing in copier.kept}
+        self.glances: dict[tuple[str, str], list[Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Cells and modules cannot be pickled, so they are found again."""
-        return vars(self) | {"scopes": None}
+        return vars(self) | {"scopes": None, "glances": {}}
 
     def __enter__(self) -> T:
         if self.scopes is None:
-            self.scopes = Fresh(self.given, self.keep).scopes or {}
+            again = Fresh(self.given, self.keep)
+            self.scopes, self.shared = again.scopes or {}, again.shared
         self.outside = {label: scope.read() for label, scope in self.scopes.items()}
         for label, scope in self.scopes.items():
-            scope.write(self.values.get(label, {}))
+            own = self.values.get(label, {})
+            for name in list(own):
+                now = glance(self.outside[label].get(name), self.shared)
+                if now != self.glances.setdefault((label, name), now):
+                    del own[name]
+            scope.write(own)
         return self.copy
 
     def __exit__(self, *error: object) -> None:
@@ -140,7 +159,7 @@ class _Copier(pickle.Pickler):
         dumped = []
         while self.unread:
             scope = self.unread.pop()
-            values = {name: v for name, v in scope.read().items() if type(v) not in _ATOMS}
+            values = {name: v for name, v in scope.read().items() if type(v) not in ATOMS}
             if id(scope.holder) not in labels:
                 namesakes[scope.label] += 1
                 labels[id(scope.holder)] = f"{scope.label} {namesakes[scope.label]}"

@@ -3,15 +3,21 @@
 import dis
 import functools
 import importlib.util
+import itertools
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
+ATOMS = (type(None), bool, int, float, complex, str, bytes)
+GLANCE, EACH = 256, 48  # values in all, and of one collection
 LIBRARY = ("bbw_gym", "bbw_agents")
 INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
@@ -51,6 +57,29 @@ class Scope:
                     (dict.__delitem__ if owner is dict else owner.__delattr__)(holder, name)
             else:
                 (dict.__setitem__ if owner is dict else owner.__setattr__)(holder, name, value)
+
+
+def glance(value: Any, skipped: Container[int]) -> list[Any]:
+    """The sizes and first entries of a value and of what it holds: enough to see that it moves."""
+    seen: list[Any] = []
+    queue = [value]
+    for each in queue:
+        if type(each) in ATOMS:
+            seen.append(each)
+        elif isinstance(each, np.ndarray | np.generic):
+            seen.append(each.flat[: EACH**2].tobytes())
+        elif not (id(each) in skipped or is_code(each)):
+            inside = each if isinstance(each, list | tuple | set | deque | dict) else _fields(each)
+            seen.append(len(inside))
+            entries = inside.values() if isinstance(inside, dict) else inside
+            queue += itertools.islice(entries, min(EACH, GLANCE - len(queue)))
+    return seen
+
+
+def _fields(thing: Any) -> dict[str, Any]:
+    with suppress(Exception):
+        return dict(thing.__getstate__())
+    return {}
 
 
 def scopes_of(code: Any) -> Iterator[Scope]:

@@ -2,6 +2,7 @@ import copy
 import functools
 import importlib
 import itertools
+import pickle
 import random
 import threading
 import tracemalloc
@@ -51,6 +52,14 @@ class Plays:
         pass
 
 
+class Rising:
+    calls = []
+
+    def __call__(self, round, means, past_actions):
+        self.calls.append(round)
+        return [len(self.calls) / 8, 0]
+
+
 def plays(choose):
     return functools.partial(Plays, choose=choose)
 
@@ -84,6 +93,13 @@ def test_each_episode_and_each_copy_has_its_own_schedule(kind):
         assert each.step(0)[1] == 3 / 8
 
 
+def test_a_schedule_object_can_be_pickled_in_mid_episode():
+    env = world(schedule=Rising())
+    env.reset()
+    env.step(0)
+    assert pickle.loads(pickle.dumps(env)).step(0)[1] == 2 / 8
+
+
 def test_a_late_write_to_a_large_array_loses_no_state():
     table, calls = np.zeros(2**18), itertools.count(1)
 
@@ -97,13 +113,23 @@ def test_a_late_write_to_a_large_array_loses_no_state():
     assert table[0] == 0
 
 
-def test_a_schedule_sees_the_live_agent():
-    agent = Plays(None, 0)
-    env = world(schedule=lambda *_: [agent.act(None), 0])
+def test_a_schedule_sees_the_live_agent_and_has_its_own_twin():
+    agent, twin = (bbw_gym.make_agent("ucb1", bbw_gym.Problem(2), 0) for _ in range(2))
+    history = []
+
+    def pulls(player):
+        return player.algorithm.tally.counts.sum()
+
+    def watch(round, means, past_actions):
+        twin.update(twin.act(None), 1.0)
+        return [(pulls(agent) + pulls(twin) + len(history)) / 16] * 2
+
+    env = world(schedule=watch)
     env.reset()
-    assert env.step(0)[1] == 0
-    agent.choose = lambda: 1
-    assert env.step(0)[1] == 1
+    for _ in range(4):
+        history.append(env.step(arm := agent.act(None))[1])
+        agent.update(arm, 0.0)
+    assert (history, pulls(twin)) == ([1 / 16, 4 / 16, 7 / 16, 10 / 16], 0)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
