@@ -160,18 +160,68 @@ class OnFeatures(Linear):
         return np.bincount(draws.argmax(axis=1), minlength=len(means)) / len(draws)
 
 
-class OnContexts(Linear):
-    """LinUCB with a model for each arm, on a bounded box."""
+class Feature:
+    """One feature's origin and unit, in a bounded box."""
 
-    def __init__(self, problem, scale):
+    def __init__(self, low, high):
+        self.origin, self.unit, self.levels = low, high - low, {low, high}
+        self.ties, self.others, self.due, self.sample = 0, 0, 0, []
+
+    def read(self, value):
+        return np.clip((value - self.origin) / self.unit, -1.2, 1.2)
+
+    def moves(self, value):
+        surprise = bool(self.levels) and value not in self.levels
+        if surprise:
+            self.levels = None
+            if self.ties + self.others == 0:
+                self.origin, self.unit = value, np.inf
+        if value == self.origin:
+            self.ties += 1
+            return False
+        self.others += 1
+        if self.others < self.due and not surprise:
+            return False
+        self.sample.append(value)
+        self.due, n = self.others + 1 + self.others // 32, len(self.sample)
+        return not self.levels and (surprise or n < 8 or n % 8 == 0) and self.review()
+
+    def review(self):
+        values = np.array([self.origin, *self.sample[-64:]])
+        median = np.quantile(values, 0.5, method="lower")
+        centre = self.origin if self.ties >= (self.ties + self.others) / 4 else median
+        distances = abs(np.setdiff1d(values, centre) - centre)
+        if not len(distances):
+            return False
+        tame = values[abs(values - centre) <= 4 * np.quantile(distances, 0.85, method="lower")]
+        unit = np.ptp(np.append(tame, centre))
+        small, large = (1.5, 1.5) if len(self.sample) <= 32 else (2.5, 10)
+        shift = abs(centre - self.origin)
+        if unit / small <= self.unit <= unit * large and shift <= unit * small / 2:
+            return False
+        self.origin, self.unit, self.ties = centre, unit, 1 if shift else self.ties
+        return True
+
+
+class OnContexts(Linear):
+    """LinUCB with a model for each arm. The features' scales outlive a restart."""
+
+    def __init__(self, problem, scale, before=None):
         super().__init__(scale)
-        self.box = problem.observation_space
-        prior = np.diag([RIDGE] * len(self.box.low) + [1000**-2])
+        box = problem.observation_space
+        self.columns = before.columns if before else list(map(Feature, box.low, box.high))
+        prior = np.diag([RIDGE] * len(box.low) + [1000**-2])
         self.grams = np.array([prior] * problem.arms)
         self.sums = np.zeros(self.grams.shape[:2])
 
     def features(self, context):
-        return np.append((context - self.box.low) / (self.box.high - self.box.low), 1)
+        return np.array([*map(Feature.read, self.columns, context), 1])
+
+    def learn(self, context, arm, loss):
+        for j in np.flatnonzero(list(map(Feature.moves, self.columns, context))):
+            self.grams[:, j] = self.grams[:, :, j] = self.sums[:, j] = 0
+            self.grams[:, j, j] = RIDGE
+        return super().learn(context, arm, loss)
 
     def record(self, context, arm, reward):
         x = self.features(context)
@@ -186,19 +236,21 @@ class OnContexts(Linear):
     def advise(self, context):
         means, covariance = self.posterior(context)
         scores = means + ALPHA * 2 * self.deviation() * np.sqrt(covariance.diagonal())
-        best = scores == scores.max()
+        best = scores >= scores.max() - 2e-12 * self.deviation()
         return best / best.sum()
 
 
 class Specialist:
     def __init__(self, problem):
         self.problem, self.scale = problem, Scale()
+        self.forecaster = None
         self.forget()
 
     def forget(self):
         kind = OnContexts if self.problem.context_size else OnArms
         kind = kind if self.problem.features is None else OnFeatures
-        self.forecaster = kind(self.problem, self.scale)
+        before = [self.forecaster] if kind is OnContexts else []
+        self.forecaster = kind(self.problem, self.scale, *before)
 
     def advise(self, context):
         return self.forecaster.advise(context)

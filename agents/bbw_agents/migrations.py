@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bbw_agents.baselines.linear.scaling import SAMPLE
 from bbw_gym.agent.agent_file import SavedAgent
 
 # In format 1 the decision carried every algorithm's notes: its field, and the note that it became.
@@ -28,6 +29,8 @@ def from_format_1(saved: SavedAgent) -> None:
         latest = np.array(saved.state["player.decision"][old], kind)
         saved.state[path][name] = latest if latest.ndim else latest.item()
         saved.notes[f"{path}.{name}"] = np.array(saved.notes[f"player.decision.{old}"], kind)
+    if "origin" in saved.state.get("player.algorithm.model", {}):
+        _keep_the_declared_scales(saved)
     structured = any(saved.problem.get(each) is not None for each in ("graph", "features"))
     if saved.name == "bobw-paper" and not (structured or saved.problem["policy_count"]):
         saved.parameters["base"] = "tsallis"  # which was the only one for plain arms
@@ -39,3 +42,17 @@ def from_format_1(saved: SavedAgent) -> None:
         saved.notes["player.algorithm.inner.panel.advice"] = advice
         panel = {"longest_delay": 0, "advice": np.zeros(advice.shape[1:])}
         saved.state["player.algorithm.inner.panel"] = panel
+
+
+def _keep_the_declared_scales(saved: SavedAgent) -> None:
+    """A model of contexts was fitted to features that were scaled by their bounds, and not cut."""
+    model = saved.state["player.algorithm.model"]
+    size = len(model["origin"])
+    saved.state["player.algorithm.model.scales"] = {
+        "learns": False,
+        "origin": model.pop("origin"),
+        "unit": model.pop("unit"),
+        "flags": np.zeros(size, bool),
+        "samples": np.zeros((size, SAMPLE)),
+        **{name: np.zeros(size, np.int64) for name in ("ties", "others", "due", "taken")},
+    }

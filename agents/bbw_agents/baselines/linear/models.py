@@ -8,8 +8,8 @@ import math
 from typing import Protocol
 
 import numpy as np
-from gymnasium import spaces
 
+from bbw_agents.baselines.linear.scaling import FeatureScales
 from bbw_agents.estimators.geometry import geometry_of
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
@@ -87,6 +87,26 @@ def regress(theta: Vector, root: Matrix, x: Vector, y: float, work: Matrix) -> t
     return error, variance
 
 
+@routine
+def forget(theta: Vector, root: Matrix, j: int, deviation: float, work: Matrix) -> None:
+    """Make the fit what it would be if feature j had always been 0.
+
+    That is to condition on theta[j] = 0, and then to give theta[j] its prior again.
+    """
+    column, gain = work[0], work[1]
+    for i in range(len(theta)):
+        column[i] = root[i, j]
+    length = math.sqrt(dot(column, column))
+    fill(gain, 0.0)
+    for i in range(len(theta)):
+        add(gain, column[i] / length, root[i])
+    add(theta, -theta[j] / length, gain)
+    theta[j] = 0.0
+    for i in range(len(theta)):
+        add(root[i], -column[i] / length, gain)
+        root[i, j] = deviation * column[i] / length
+
+
 class SharedModel(Part):
     """One parameter vector for all the arms of a linear problem. Features have length at most 1."""
 
@@ -138,20 +158,15 @@ class SharedModel(Part):
 class ModelPerArm(Part):
     """A parameter vector for each arm, over a constant and the context's features.
 
-    A feature with finite bounds is divided by their distance, so that its unit does not matter.
+    When a feature's scale moves, the rounds before count as if it had been at its new origin.
     """
 
-    STATE = ("origin", "unit", "thetas", "roots")
+    STATE = ("thetas", "roots")
 
     def __init__(self, problem: Problem, deviation: float, intercept: float) -> None:
         size = 1 + checks.whole("a context's size", problem.context_size, 1, checks.MAX_DIMENSION)
         checks.cells("the models", problem.arms, size, size)
-        box = spaces.flatten_space(problem.observation_space)
-        assert isinstance(box, spaces.Box)
-        low, high = box.low.astype(np.float64), box.high.astype(np.float64)
-        bounded = (low < high) & (np.maximum(-low, high) < 1e30)  # float32's limit means no bound
-        self.origin = np.where(bounded, low, 0.0)
-        self.unit = np.where(bounded, high, 1.0) - self.origin
+        self.scales = FeatureScales(problem.observation_space)
         self.thetas = np.zeros((problem.arms, size))
         self.prior = np.append(np.full(size - 1, deviation), intercept)  # standard deviations
         self.roots = np.tile(np.diag(self.prior), (problem.arms, 1, 1))
@@ -166,8 +181,7 @@ class ModelPerArm(Part):
                 self.roots[arm, j, j] = self.prior[j]
 
     def read(self, decision: Decision) -> Vector:
-        for j in range(len(decision.context)):
-            self.x[j] = (decision.context[j] - self.origin[j]) / self.unit[j]
+        self.scales.read(decision.context, self.x)
         return self.x
 
     def score(self, arm: int, x: Vector, widths: float) -> float:
@@ -187,6 +201,14 @@ class ModelPerArm(Part):
             scores[arm] = self.score(arm, x, spread * rng.standard_normal())
 
     def fit(self, decision: Decision, arm: int, reward: float) -> float:
+        if self.scales.observe(decision.context):
+            self.forget_the_moved()
         x = self.read(decision)
         error, variance = regress(self.thetas[arm], self.roots[arm], x, reward, self.work)
         return error / math.sqrt(variance)
+
+    def forget_the_moved(self) -> None:
+        for j in range(len(self.scales.moved)):
+            if self.scales.moved[j]:
+                for arm in range(len(self.thetas)):
+                    forget(self.thetas[arm], self.roots[arm], j, self.prior[j], self.work)
