@@ -31,7 +31,7 @@ def load(path, style):
     start = time.perf_counter()
     pd.read_csv(path, **style)
     ratio = seconds / (time.perf_counter() - start)
-    return f"{seconds:.0f} s ({ratio:.0f} times pandas.read_csv), {peak:,.0f} MB"
+    return f"{seconds:.1f} s ({ratio:.1f} times pandas.read_csv), {peak:,.0f} MB"
 
 
 def main():

@@ -70,10 +70,11 @@ def test_a_networkx_graph_makes_a_world():
     assert graph[0, 1:].tolist() == [True, False]
 
 
-@pytest.mark.parametrize("name", ["table.csv", "table.xlsx"])
+@pytest.mark.parametrize("name", ["table.csv", "table.xlsx", "table.parquet"])
 def test_a_table_makes_a_world(tmp_path, name):
     frame = pd.DataFrame({"height": np.arange(200) / 4, "tree": ["elm"] * 100 + ["oak"] * 100})
     frame.to_csv(tmp_path / "table.csv", sep=";", index=False)
+    frame.to_parquet(tmp_path / "table.parquet")
     frame.to_excel(tmp_path / "table.xlsx", index=False)
     world = gym.make("BBW-Dataset-v0", data=tmp_path / name, label="tree", holdout=0.2).unwrapped
     assert list(world.arm_names) == ["elm", "oak"]

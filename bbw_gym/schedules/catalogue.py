@@ -66,7 +66,7 @@ class Plan:
         )
         if isinstance(self.schedule, str):
             what = f"option of the schedule {self.schedule!r}:"
-            for_files = ["columns", "decimal"] if self.schedule == "table" else []
+            for_files = ["columns", "decimal", "names"] if self.schedule == "table" else []
             checks.known_keywords(what, self.options, checks.keywords_of(self.build) + for_files)
         elif self.options:
             raise ValueError("schedule_options goes with a named schedule")

@@ -1,20 +1,27 @@
 """Reading text files as people save them, and writing numbers for people to read."""
 
+import io
 from pathlib import Path
+from typing import TextIO
 
 import charset_normalizer
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: any bytes pass for the last
 
 
-def read_text(path: Path) -> str:
-    """A file's text, whether it is UTF-8, UTF-16 or Windows-1252, with or without a mark."""
+def as_text(content: bytes, source: object) -> TextIO:
+    """Bytes as text, whether they are UTF-8, UTF-16 or Windows-1252, with or without a mark."""
     matches = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
+        content, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
     )
     if not matches:
-        raise ValueError(f"{path} is not text in a known encoding; save it as UTF-8")
-    return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding)))
+        raise ValueError(f"{source} is not text in a known encoding; save it as UTF-8")
+    encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
+    return io.TextIOWrapper(io.BytesIO(content), encoding.replace("utf_8", "utf_8_sig"))
+
+
+def read_text(path: Path) -> str:
+    return as_text(path.read_bytes(), path).read()
 
 
 def number(value: float, decimals: int = 1) -> str:

@@ -1,42 +1,95 @@
 """Policies for a table: the user's models and rules, or small models fitted here."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bbw_gym.problem.policies import FunctionPolicies
 from bbw_gym.problem.problem import EncodedSpace
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, bounds
 from bbw_gym.support.extras import require_extra
-from bbw_gym.tables.columns import category_name
-from bbw_gym.tables.dataset import Encoding
+from bbw_gym.tables.cells import category_name, tidy
+from bbw_gym.tables.encoding import Encoding
 
 
 class TableSpace(EncodedSpace):
     """The box around a table's rows. It knows their columns and the arms' names, but no reward."""
 
-    def __init__(self, served: Observation, encoding: Encoding, arm_names: Sequence[str]) -> None:
+    def __init__(
+        self,
+        served: Observation,
+        encoding: Encoding,
+        originals: pd.DataFrame,
+        arm_names: Sequence[str],
+        advisers: Sequence[int] = (),
+    ) -> None:
+        """The observations end in the advice of those policies that ``advisers`` lists."""
         super().__init__(*bounds(served), dtype=np.float32)
-        self.served, self.encoding = served, encoding
+        self.served, self.encoding, self.originals = served, encoding, originals
         self.arm_names = [category_name(name) for name in arm_names]
+        self.feature_names = encoding.names + [f"advice of policy {i}" for i in advisers]
 
     @cached_property
     def rows(self) -> dict[bytes, int]:
         """The place of each served row."""
         return {observation.tobytes(): row for row, observation in enumerate(self.served)}
 
+    @cached_property
+    def spellings(self) -> dict[str, dict[str, Any]]:
+        """For each column of text, the value that each category had in the source."""
+        return {
+            name: {category_name(value): value for value in self.originals[name].unique()}
+            for name, kinds in self.encoding.columns.items()
+            if kinds is not None
+        }
+
+    def decode(self, observations: Observation) -> pd.DataFrame:
+        """The columns of rows that are not in the table, with its types where they fit."""
+        frame = self.encoding.decode(observations)
+        for name, dtype in self.originals.dtypes[frame.columns].items():
+            if name in self.spellings:
+                frame[name] = frame[name].map(self.spellings[name])
+            with suppress(TypeError, ValueError):
+                if ((typed := frame[name].astype(dtype)) == frame[name]).all():
+                    frame[name] = typed
+        return frame
+
     def as_policies(self, models: Sequence[Any]) -> "TabularPolicies":
-        return TabularPolicies(models, self)
+        policies = TabularPolicies(models, self)
+        if (unseen := policies.unseen_differences()).any():
+            row = np.argwhere(unseen)[0, 0]
+            one, other = self.originals.index[[row, self.rows[self.served[row].tobytes()]]]
+            raise ValueError(
+                f"a model gives rows {one} and {other} different arms, but they have the same "
+                "observation, which is all that an agent sees. The model reads an ignored column "
+                "or a rare category; give it among the world's policies"
+            )
+        return policies
+
+    def showing(self, models: Sequence[Any]) -> "TabularPolicies":
+        """The world's own policies, in a space whose observations settle all their advice.
+
+        An agent knows a row only by its observation. Where a model tells rows apart that look the
+        same, the observation therefore gains an entry with that model's advice.
+        """
+        policies = TabularPolicies(models, self)
+        if advisers := np.flatnonzero(policies.unseen_differences().any(axis=0)).tolist():
+            served = np.hstack([self.served, policies.served_advice[:, advisers]], dtype=np.float32)
+            known = self.encoding, self.originals, self.arm_names
+            policies.space = TableSpace(served, *known, advisers)
+        return policies
 
 
 class TabularPolicies(FunctionPolicies):
     """Models and rules that may answer with an arm's name.
 
-    A model predicts a class, or a reward for each arm. One that was fitted on a DataFrame is given
-    its columns back. A callable gets the observation, and returns an arm's name or its number.
+    A model predicts a class, or a reward for each arm. One that was fitted on the table's columns
+    gets those. A callable gets the observation, and returns an arm's name or its number.
     Their advice on the rows that the world serves is worked out once.
     """
 
@@ -44,31 +97,51 @@ class TabularPolicies(FunctionPolicies):
         super().__init__(functions, len(space.arm_names))
         self.space = space
         checks.cells("the policies' advice", len(space.served), len(self))
-        self.served_advice = self._ask_all(space.served)
+        self.served_advice = self._ask_all(space.served, space.originals)
 
     def advise(self, observations: Any) -> Indices:
         if observations is self.space.served:
             return self.served_advice
         observations = checks.array("observations", observations, "rows", "features").astype("f4")
-        rows = [self.space.rows.get(observation.tobytes(), -1) for observation in observations]
-        return self._ask_all(observations) if -1 in rows else self.served_advice[rows]
+        rows = np.array([self.space.rows.get(each.tobytes(), -1) for each in observations])
+        advice: Indices = self.served_advice[rows]
+        if (new := rows < 0).any():
+            advice[new] = self._ask_all(observations[new], self.space.decode(observations[new]))
+        return advice
+
+    def unseen_differences(self) -> Any:
+        """Rows x policies: where the advice differs from that on a row with this observation."""
+        twins = [self.space.rows[observation.tobytes()] for observation in self.space.served]
+        reads_columns = [hasattr(function, "predict") for function in self.functions]
+        return (self.served_advice != self.served_advice[twins]) & reads_columns
 
     def named_by(self, answers: Any) -> Any:
         names, codes = np.unique(answers, return_inverse=True)
         return np.array([self._arm(name) for name in names])[codes]
 
-    def _ask_all(self, observations: Observation) -> Indices:
-        return np.column_stack([self._ask(function, observations) for function in self.functions])
+    def _ask_all(self, observations: Observation, columns: pd.DataFrame) -> Indices:
+        encoded = observations[:, : len(self.space.encoding.names)]
+        return np.column_stack([self._ask(each, encoded, columns) for each in self.functions])
 
-    def _ask(self, policy: Any, observations: Observation) -> Any:
+    def _ask(self, policy: Any, observations: Observation, columns: pd.DataFrame) -> Any:
         if not hasattr(policy, "predict"):
             answers = map(policy, observations.copy())  # which it may change in place
             return [self._arm(a) if isinstance(a, str) else a for a in answers]
-        if not hasattr(policy, "feature_names_in_"):
-            return self.predicted(policy, observations)
-        what, encoding = "column, which a model needs:", self.space.encoding
-        wanted = [checks.one_of(what, name, encoding.columns) for name in policy.feature_names_in_]
-        return self.predicted(policy, encoding.decode(observations)[wanted])
+        if (names := getattr(policy, "feature_names_in_", None)) is not None:
+            ours = {tidy(name): name for name in columns.columns}
+            what = "column, which a model needs:"
+            wanted = [ours[checks.one_of(what, tidy(name), ours)] for name in names]
+            return self.predicted(policy, columns[wanted].set_axis(list(names), axis=1))
+        features, width = self.space.encoding.columns, getattr(policy, "n_features_in_", None)
+        all_numbers = all(kinds is None for kinds in features.values())
+        if width == len(features) and (all_numbers or width != observations.shape[1]):
+            dtype = np.float64 if all_numbers else object
+            return self.predicted(policy, columns[list(features)].to_numpy(dtype, copy=True))
+        if width is None and hasattr(policy, "steps"):
+            # A pipeline that begins with the user's own step keeps no record of its input.
+            with suppress(LookupError, TypeError, ValueError, pd.errors.InvalidIndexError):
+                return self.predicted(policy, columns.copy())
+        return self.predicted(policy, observations)
 
     def _arm(self, answer: Any) -> int:
         names = self.space.arm_names

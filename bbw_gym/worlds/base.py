@@ -66,7 +66,7 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         schedule_options: The schedule's parameters.
         budget: The most corruption in an episode, in widths of the reward range.
         reward_range: The lowest and highest reward.
-        noise: ``bernoulli``, ``beta``, ``gaussian`` or ``none``.
+        noise: ``bernoulli``, ``beta``, ``gaussian`` or ``none``. A table's default is ``none``.
         instance_seed: Picks the generated instance. ``reset(seed)`` never changes the instance.
         render_mode: ``ansi`` or ``rgb_array``.
     """
@@ -94,9 +94,8 @@ class World(Sealed, Measured, gym.Env[Observation, Any]):
         if render_mode is not None:
             checks.one_of("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self.noise = checks.one_of(
-            "noise", self.default_noise if noise is None else noise, NOISE_LAWS
-        )
+        usual_noise = "none" if schedule == "table" else self.default_noise
+        self.noise = checks.one_of("noise", usual_noise if noise is None else noise, NOISE_LAWS)
         self.plan = Plan(regime, schedule, schedule_options, budget, self.default_adversary)
         reward_range = checks.reward_range(reward_range)
         table, replayed_names = replayed_table(self.plan, reward_range)

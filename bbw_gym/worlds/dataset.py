@@ -8,6 +8,7 @@ from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.dataset import read_dataset
 from bbw_gym.tables.models import TableSpace, fit_models
+from bbw_gym.tables.table import Request
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 
@@ -20,11 +21,13 @@ class DatasetWorld(World):
     Instance: ``data``, a path or a DataFrame, with either ``label`` (its classes are the arms, and
     the right one pays the top of the reward range) or ``rewards`` (a column for each arm). The
     default is the handwritten digits of Alpaydin and Kaynak, which scikit-learn ships.
-    ``ignore`` leaves columns out, and ``decimal`` settles an ambiguous decimal mark.
+    ``ignore`` leaves columns out, ``names`` names those of a file that has no header, and
+    ``decimal`` settles an ambiguous decimal mark.
     Regret is against the best arm of each row, or else against the best of some ``policies``:
     your callables or fitted models, or eight small models that are fitted on a share ``holdout``
     of the rows, which the world then never serves.
     Observation: the other columns, numbers as they are and text one-hot; see ``feature_names``.
+    A missing number is its column's median, and a further entry marks it.
     """
 
     default_adversary = "switch"  # 'phases' cannot move means that are 0 and 1
@@ -40,6 +43,7 @@ class DatasetWorld(World):
         policies: Sequence[Any] | None = None,
         holdout: float | None = None,
         ignore: Sequence[Any] | None = None,
+        names: Sequence[Any] | None = None,
         decimal: str | None = None,
     ) -> Instance:
         if data is None and label is None and rewards is None:
@@ -50,8 +54,11 @@ class DatasetWorld(World):
                 "give data with either label (a column) or rewards (a list of columns)"
             )
         label = None if label is None else str(label).strip()
-        observations, encoding, means, arm_names = read_dataset(
-            data, label, checks.names(rewards), checks.names(ignore), decimal, workshop.reward_range
+        request = Request(
+            label, checks.names(rewards), checks.names(ignore), checks.names(names), decimal
+        )
+        observations, encoding, originals, means, arm_names = read_dataset(
+            data, request, workshop.reward_range
         )
         if holdout is not None:
             if policies is not None:
@@ -66,12 +73,14 @@ class DatasetWorld(World):
             policies = fit_models(
                 observations[held], means[held], int(workshop.rng.integers(2**31))
             )
-            observations, means = observations[~held], means[~held]
-        space = TableSpace(observations, encoding, arm_names)
+            observations, originals, means = observations[~held], originals[~held], means[~held]
+        space = TableSpace(observations, encoding, originals, arm_names)
+        advisers = None if policies is None else space.showing(policies)
+        space = space if advisers is None else advisers.space
         return Instance(
             means,
-            policies=None if policies is None else space.as_policies(policies),
-            observations=observations,
+            policies=advisers,
+            observations=space.served,
             arm_names=arm_names,
             context_space=space,
         )
@@ -80,4 +89,4 @@ class DatasetWorld(World):
     def feature_names(self) -> list[str]:
         """The name of each entry of an observation."""
         assert isinstance(self.problem.observation_space, TableSpace)
-        return self.problem.observation_space.encoding.names
+        return self.problem.observation_space.feature_names

@@ -9,7 +9,7 @@ from sklearn import compose, datasets, linear_model, pipeline, preprocessing
 import bbw_gym
 from bbw_gym.experiments.episode import run_episode
 from bbw_gym.support.text import read_text
-from bbw_gym.tables import reading
+from bbw_gym.tables import files
 from helpers import steps
 
 FRAME = pd.DataFrame(
@@ -56,6 +56,8 @@ def assert_clean(world):
         "Pets;;;\r\n;;;\r\n" + GERMAN + ";;;\r\n",
         CLEAN.replace("\n", "\n\n").replace(",3,", ",  3 ,").replace(",species", ", species "),
         CLEAN.replace("\n", ",\n"),
+        FRAME[:2].to_csv(index=False) + FRAME[2:].to_csv(index=False),
+        b"".join(part.to_csv(index=False).encode("utf-8-sig") for part in (FRAME[:1], FRAME[1:])),
         CLEAN.replace("Köln", "Ko\u0308ln", 1).replace("species", "SPECIES"),
     ],
 )
@@ -74,8 +76,15 @@ def test_a_workbook_and_a_data_frame_are_too(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace(",40,", ",,"), "row 3, column 'count': the number is missing"),
-        (CLEAN.replace(",40,", ",N/A,"), "row 3, column 'count': the number is missing"),
+        (CLEAN.replace(",40,", ",1e999,"), "row 3, column 'count': the number is infinite"),
+        (CLEAN.replace("dog", "cat."), "differ only in case, width or a full stop"),
+        (CLEAN.replace("dog", "dog,1,2,3") + "1,2,a,cat\n" * 300, "row 3: it has 5 cells"),
+        (CLEAN + "1,2,a,cat\n" * 300 + "1,2,a,cat,1,2\n", "row 306: it has 6 cells"),
+        (CLEAN + "1,2,a,cat\n" * 300 + "1,2x,a,cat\n", "row 306, column 'count': '2x'"),
+        (CLEAN + '1,2,"a,cat\n', "row 6: a quotation mark is never closed"),
+        (CLEAN + "count,größe,city,species\n1,2,a,cat\n", "row 6: the header comes again"),
+        ("x,species\n5m,a\n6m,b\n", "row 2, column 'x': '5m' is not a number"),
+        ("x,species\n5.5°C,a\n30km/h,b\n", "row 2, column 'x': '5.5°C' is not a number"),
         (CLEAN.replace(",40,", ",4O,"), "row 3, column 'count': '4O' is not a number"),
         ("Title\n\n" + CLEAN.replace("dog", ""), "row 5, column 'species': the label is missing"),
         (CLEAN.replace("dog", "Cat"), "differ only in case"),
@@ -90,7 +99,7 @@ def test_a_workbook_and_a_data_frame_are_too(tmp_path):
         ),
         ("x;species\n1,5;a\n2.5;b\n", "column 'x'.*is not a number"),
         ("x,species\n3 kg,a\n4 kg,b\n", "row 2, column 'x': '3 kg' is not a number"),
-        ("x,species\n1,a\n2,b\nTotal,\n", "row 4.*a row of totals"),
+        ("id,x,species\nr1,1,a\nr2,2,b\nSumme,3,\n", "row 4.*a row of totals"),
         (CLEAN.replace("dog", "d\0g"), "NUL byte"),
         ("x,species\n", "no rows"),
         ("", "empty"),
@@ -113,7 +122,7 @@ def test_utf_8_is_never_taken_for_another_encoding(tmp_path, word):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
     with pytest.raises(ValueError, match="past the limit"):
         world_from(written(tmp_path, CLEAN))
 
@@ -228,14 +237,15 @@ def test_bobw_picks_among_the_users_models_and_rules():
     "content",
     [
         "date,red,blue\n2024-01-01,0.5,0.125\n2024-01-02,0.25,0.75\n",
-        "Rates\n\nDay;red;blue\n1;50%;12,5%\n2;25%;75%\n",
+        "Rates\n\nDay;red;blue\nMon;50%;12,5%\nTue;25%;75%\n",
+        "red,blue\n0.5,0.125\nred,blue\n0.25,0.75\n",
         "red,date,blue,remarks\n0.5,2024-01-01,0.125,\n0.25,2024-01-02,0.75,checked\n",
         "red\tblue\n0,5\t0,125\n0,25\t0,75\n",
     ],
 )
 def test_a_file_of_rounds_is_replayed_with_its_names(tmp_path, content):
     options = {"schedule": "table", "schedule_options": {"table": written(tmp_path, content)}}
-    env = gym.make("BBW-MAB-v0", noise="none", render_mode="ansi", **options)
+    env = gym.make("BBW-MAB-v0", render_mode="ansi", **options)
     env.reset(seed=0)
     assert [env.step(1)[1], env.step(0)[1]] == [0.125, 0.25]
     assert "blue" in env.render()
@@ -261,7 +271,7 @@ def test_a_file_of_rounds_without_a_header_loses_no_row_silently(tmp_path, conte
         gym.make("BBW-MAB-v0", schedule="table", schedule_options=options)
 
 
-def test_arms_beside_a_time_column_may_be_named_by_numbers(tmp_path):
-    options = {"table": written(tmp_path, "day,1,2\nMon,0.1,0.2\nTue,0.3,0.4\n")}
+def test_arms_that_the_user_lists_may_be_named_by_numbers(tmp_path):
+    options = {"table": written(tmp_path, "day,1,2\nMon,0.1,0.2\nTue,0.3,0.4\n"), "columns": [1, 2]}
     world = gym.make("BBW-MAB-v0", schedule="table", schedule_options=options).unwrapped
     assert (world.arm_names, world.horizon) == (("1", "2"), 2)
