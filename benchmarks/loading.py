@@ -1,4 +1,4 @@
-"""Time and peak memory of making a world from 1,000,000 rows and 20 columns, beside pandas.
+"""CPU time and peak memory of making a world from 1,000,000 rows and 20 columns, beside pandas.
 
 Run: python benchmarks/loading.py
 """
@@ -24,14 +24,20 @@ def write(path, style):
     frame.to_csv(path, index=False, **style)
 
 
+def seconds(function, *arguments, **keywords):
+    start = time.process_time()
+    function(*arguments, **keywords)
+    return time.process_time() - start
+
+
 def load(path, style):
-    start = time.perf_counter()
-    gym.make("BBW-Dataset-v0", data=path, label="label")
-    seconds, peak = time.perf_counter() - start, peak_megabytes()
-    start = time.perf_counter()
-    pd.read_csv(path, **style)
-    ratio = seconds / (time.perf_counter() - start)
-    return f"{seconds:.1f} s ({ratio:.1f} times pandas.read_csv), {peak:,.0f} MB"
+    """A first world of a few rows pays for the imports, which pandas has done already."""
+    small = path.with_name("small.csv")
+    pd.read_csv(path, nrows=20, **style).to_csv(small, index=False, **style)
+    imports = seconds(gym.make, "BBW-Dataset-v0", data=small, label="label")
+    ours, peak = seconds(gym.make, "BBW-Dataset-v0", data=path, label="label"), peak_megabytes()
+    ratio = ours / seconds(pd.read_csv, path, **style)
+    return f"{ours:.1f} s ({ratio:.1f} x read_csv), {peak:,.0f} MB; imports {imports:.1f} s"
 
 
 def main():

@@ -55,7 +55,8 @@ def _readings(table: Table, name: str, decimal: str | None) -> dict[str, Vector]
     fitting = {mark: parsed[mark] for mark in marks if not misfits[mark].any()}
     if len(fitting) == 2 and np.array_equal(fitting["."], fitting[","], equal_nan=True):
         return {"": fitting["."]}
-    if not fitting and not isinstance(column.dtype, pd.CategoricalDtype):
+    declared = not table.delimiter and isinstance(column.dtype, pd.CategoricalDtype)
+    if not fitting and not declared:
         numeric = np.array([looks_numeric(text) for text in texts])
         if numeric[codes].sum() >= np.sum(~missing) / 2:
             row = min(misfits.values(), key=np.sum).argmax()

@@ -6,13 +6,14 @@ import re
 import warnings
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.cells import MISSING, NUMBER, SPELLINGS, form, is_gap
 from bbw_gym.tables.header import find_header
-from bbw_gym.tables.table import Request, Table, is_typed, unique_names
+from bbw_gym.tables.table import Request, Table, distinct, is_typed, unique_names
 
 DELIMITERS = [",", ";", "\t", "|"]
 HEAD = 200  # the header must be among this many first rows
@@ -20,11 +21,8 @@ MOST_LINES = 20  # in a cell; more are rows that a stray quotation mark has swal
 GAPS = {spelt for gap in MISSING for spelt in (gap, gap.upper(), gap.title())} | {"NaN"}
 
 
-def delimiter_of(source: str, text: TextIO) -> str:
-    if any("\0" in chunk for chunk in iter(lambda: text.read(1 << 20), "")):
-        raise ValueError(f"{source} holds a NUL byte, so it is damaged or is not a table of text")
-    text.seek(0)
-    sample = "\n".join([line for line in text.read(20_000).split("\n") if line.strip()][:50])
+def delimiter_of(text: TextIO) -> str:
+    sample = "\n".join([line for line in text.read(20_000).split("\n") if line.strip()][:25])
     detector = require_extra("clevercsv", "data").Detector()
     dialect = sample and detector.detect(sample, delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or ","
@@ -66,6 +64,8 @@ def read_delimited(source: str, text: TextIO, delimiter: str, request: Request) 
     if unsure:
         del frame
         frame = parse(plain - unsure)
+    for i in set(range(width)) - (plain - unsure):  # from here on, each text is looked at once
+        frame[i] = pd.Categorical.from_codes(*pd.factorize(frame[i]))
     _check_cells(source, frame, named, len(header))
     if len(empty := _empty_rows(frame)):
         frame = frame.drop(empty)
@@ -122,7 +122,7 @@ def _check_cells(source: str, frame: pd.DataFrame, named: dict[int, str], width:
     for i in range(frame.shape[1]):
         if is_typed(frame[i]):
             continue
-        for cell in frame[i].dropna().unique():
+        for cell in frame[i].cat.categories:
             stray = i and i not in named and cell.strip()
             if stray or cell.count("\n") > MOST_LINES:
                 row = (frame[i] == cell).idxmax()
@@ -137,7 +137,11 @@ def _empty_rows(frame: pd.DataFrame) -> Any:
     rows = frame.index
     for i in sorted(range(frame.shape[1]), key=lambda i: not is_typed(frame[i])):
         cells = frame[i] if rows is frame.index else frame[i].loc[rows]
-        rows = rows[cells.isna() if is_typed(cells) else cells.fillna("").str.strip() == ""]
+        if is_typed(cells):
+            rows = rows[cells.isna()]
+        else:
+            codes, texts = distinct(cells)
+            rows = rows[np.array([not text for text in texts], bool)[codes]]
     return rows
 
 

@@ -36,7 +36,10 @@ def read_file(path: Path, request: Request) -> Table | pd.DataFrame:
     if suffix in WORKBOOKS:
         return read_delimited(str(path), _sheet(path, content, request), "\t", request)
     text = as_text(content, path)
-    return read_delimited(str(path), text, delimiter_of(str(path), text), request)
+    if b"\0" in content and "\0" in text.read():  # UTF-16 is full of that byte
+        raise ValueError(f"{path} holds a NUL byte, so it is damaged or is not a table of text")
+    text.seek(0)
+    return read_delimited(str(path), text, delimiter_of(text), request)
 
 
 def _check_size(path: Path, suffix: str, size: int) -> None:

@@ -28,9 +28,9 @@ def find_header(source: str, head: Rows, request: Request) -> tuple[list[str], i
             raise ValueError(f"{source} has {usual + 1} columns, and names {len(request.names)}")
         return list(request.names), 0
     required = request.required
-    named = [i for i in widths if required and widths[i] and has_names(head[i], required)]
-    start = named[0] if named else first_full
-    if _could_be_data(head[start], head[start + 1 :], request, bool(named), start > first_full):
+    named = next((i for i in widths if required and widths[i] and has_names(head[i], required)), -1)
+    start = first_full if named < 0 else named
+    if _could_be_data(head[start], head[start + 1 :], request, named >= 0, start > first_full):
         raise ValueError(
             f"{source} needs a header that names every column, but row {first_full + 1} "
             f"({', '.join(head[first_full][:6])}) could be a row of data. "
