@@ -16,7 +16,7 @@ SPELLINGS = {
     for mark, group in [(".", ","), (",", ".")]
 }
 DECORATION = str.maketrans("\u2212", "-", " '\u2019\u00a0\u202f$€£¥")
-BEFORE = r"^([(<>~≤≥\u20a0-\u20bf]|[A-Z]{1,2}\$)"
+BEFORE = r"^([(<>~≤≥\u20a0-\u20bf]|[A-Z]{1,2}\$|[A-Z]{3} )"
 AFTER = r"([)-]|(?<=\d)(?!(st|nd|rd|th)$) ?[^\d\s.,+-]{1,12}(\.|(?<=m)[23])?)$"
 WORD, HAS_DIGITS, NUMBER = range(3)
 

@@ -26,7 +26,7 @@ def read_rounds(
     table = read_table(data, request)
     named = list(request.rewards)
     numbers = numeric_columns(table, named or table.frame.columns, request.decimal)
-    refuse_totals(table, numbers)
+    refuse_totals(table, numbers, rounds=True)
     if not named:
         _refuse_doubtful(table, numbers)
     arms = named or [n for n in table.frame.columns if n in numbers or not _is_prose(table, n)]

@@ -9,14 +9,19 @@ from bbw_gym.tables.cells import WORD, form
 from bbw_gym.tables.table import Table, distinct, is_typed
 
 
-def refuse_totals(table: Table, numbers: dict[str, Vector]) -> None:
-    """Refuse a last row that holds the sums of the rows above it, or under a title their means."""
+def refuse_totals(table: Table, numbers: dict[str, Vector], rounds: bool = False) -> None:
+    """Refuse a last row that holds the sums of the rows above it, or under a title their means.
+
+    Where the rows are ``rounds``, a title below their dates is enough.
+    """
     if len(table.frame) < 3:
         return
     varying = [v for v in numbers.values() if np.isfinite(v[-1]) and _varies(v[:-1])]
     sums = [_terms(v) > 1 and np.isclose(v[-1], np.nansum(v[:-1]), 1e-3, 0) for v in varying]
     beyond_chance = len(sums) > 1 and all(sums) and max(_terms(v) for v in varying) > 3
-    if beyond_chance or (varying and _ends_in_a_title(table) and _summarises(varying, sums)):
+    if beyond_chance or (
+        varying and _ends_in_a_title(table) and (rounds or _summarises(varying, sums))
+    ):
         raise table.error(table.frame.columns[0], -1, "this looks like a row of totals; remove it")
 
 

@@ -54,9 +54,7 @@ def test_a_log_is_refused_and_its_pivot_is_replayed(variant):
     assert paid(pivot)[1] == [0.5, 0.125, 0.5]
 
 
-@pytest.mark.parametrize(
-    ("title", "summary"), [("Gesamt", RATES.sum()), ("Moyenne", RATES.mean().round(3))]
-)
+@pytest.mark.parametrize(("title", "summary"), [("Gesamt", RATES.sum()), ("Best", RATES.max())])
 def test_a_row_of_totals_is_known_by_its_numbers(title, summary):
     table = pd.concat([RATES, summary.to_frame().T], ignore_index=True)
     table.insert(0, "date", [*(f"2024-01-0{day}" for day in range(1, 7)), title])

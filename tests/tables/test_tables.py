@@ -83,6 +83,8 @@ def test_a_workbook_and_a_data_frame_are_too(tmp_path):
         (CLEAN + "1,2,a,cat\n" * 300 + "1,2x,a,cat\n", "row 306, column 'count': '2x'"),
         (CLEAN + '1,2,"a,cat\n', "row 6: a quotation mark is never closed"),
         (CLEAN + "count,größe,city,species\n1,2,a,cat\n", "row 6: the header comes again"),
+        ("id,x,species\nr1,1,a\nr2,2,b\nMoyenne,1.5,a\n", "row 4.*a row of totals"),
+        ("x,species\nUSD 5,a\nUSD 6,b\n", "row 2, column 'x': 'USD 5' is not a number"),
         ("x,species\n5m,a\n6m,b\n", "row 2, column 'x': '5m' is not a number"),
         ("x,species\n5.5°C,a\n30km/h,b\n", "row 2, column 'x': '5.5°C' is not a number"),
         (CLEAN.replace(",40,", ",4O,"), "row 3, column 'count': '4O' is not a number"),
