@@ -19,7 +19,7 @@ INSTANCES = {
     "500 policies, gap 0.1": ("BBW-Contextual-v0", {"policy_count": 500, "gap": 0.1}),
 }
 RIVALS = {"stochastic": THOMPSON, "adversarial": EXPONENTIAL}
-SEEDS = 50
+SEEDS, SEEDS_IF_LARGE = 50, 10
 
 
 def main():
@@ -29,7 +29,8 @@ def main():
         for regime, rivals in RIVALS.items():
             env = gym.make(world, regime=regime, horizon=100_000, **keywords)
             agents = ["bobw", rivals[env.unwrapped.problem.kind]]
-            regrets = final_regrets({name: env}, agents, SEEDS)
+            large = env.unwrapped.problem.policy_count >= 50
+            regrets = final_regrets({name: env}, agents, SEEDS_IF_LARGE if large else SEEDS)
             ours, theirs = (regrets[name, agent] for agent in agents)
             cells += [
                 mean_and_error(ours),
