@@ -1,6 +1,6 @@
 """The layout of a results file, and the migrations that lead to it.
 
-Format 3, named by ``PRAGMA user_version``:
+Format 2, named by ``PRAGMA user_version``:
 
 ``runs(key, seed, curve, pulls, versions, names, checksum)``
     ``key`` is a digest of everything that decides a match's results. ``curve`` holds equally long
@@ -12,8 +12,8 @@ Format 3, named by ``PRAGMA user_version``:
     match's labels and key. ``id`` orders them by when they were first run, and ``turn`` by when
     they were last run.
 
-Format 2 lacks ``turn``, and its highest id is the latest.
-Format 1 also lacks ``names`` and ``checksum``, and its rows are always those of ``FORMAT_1_NAMES``.
+Format 1 lacks ``names`` and ``checksum``, and its rows are always those of ``FORMAT_1_NAMES``. It
+lacks ``turn`` too, and its highest id is the latest.
 """
 
 import hashlib
@@ -37,8 +37,9 @@ MIGRATIONS = (  # entry n leads from format n to the next; an empty file has for
         "ALTER TABLE runs ADD COLUMN checksum TEXT",
         f"UPDATE runs SET names = '{FORMAT_1_NAMES}',"
         f" checksum = checksum(key, seed, {CONTENT}, '{FORMAT_1_NAMES}')",
+        "ALTER TABLE studies ADD COLUMN turn INTEGER",
+        "UPDATE studies SET turn = id",
     ),
-    ("ALTER TABLE studies ADD COLUMN turn INTEGER", "UPDATE studies SET turn = id"),
 )
 FORMAT = len(MIGRATIONS)
 

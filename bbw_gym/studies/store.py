@@ -77,7 +77,7 @@ class Store:
         )
 
     def studies(self, *, by_last_run: bool = False) -> list[dict[str, Any]]:
-        order = "turn" if by_last_run and formats.format_of(self.connection) > 2 else "id"
+        order = "turn" if by_last_run and formats.format_of(self.connection) > 1 else "id"
         rows = self.connection.execute(f"SELECT manifest FROM studies ORDER BY {order}")
         return [json.loads(manifest) for (manifest,) in rows]
 

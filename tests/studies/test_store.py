@@ -124,7 +124,7 @@ def test_one_changed_byte_in_a_curve_is_found(tmp_path):
 
 
 def test_running_a_study_again_makes_it_the_latest_and_keeps_its_number(tmp_path):
-    shutil.copyfile(FIXTURES / "results-format-2.sqlite", tmp_path / "results.sqlite")
+    shutil.copyfile(FIXTURES / "results-format-1.sqlite", tmp_path / "results.sqlite")
     before = load_results(tmp_path).table
     for seed in (7, 8, 7):
         Study({**STUDY, "seeds": [seed]}).run(tmp_path, jobs=1)
