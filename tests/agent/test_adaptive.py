@@ -141,3 +141,17 @@ def test_prompt_conversions_and_late_silences_are_not_taken_for_a_change(rates, 
             agent.settle(silences.popleft(), 0)
     assert inside(agent).restarts == 0
     assert played[-2000:].count(2) > 1200
+
+
+@pytest.mark.parametrize("name", ["bobw", "restarting"])
+@pytest.mark.parametrize("wild", [-1e6, 1e6])
+def test_a_wild_reward_at_the_start_is_forgotten(name, wild):
+    agent, rng, played = (
+        make_agent(name, Problem(3, reward_range=None), 0),
+        np.random.default_rng(0),
+        [],
+    )
+    for round in range(1000):
+        played.append(arm := agent.act())
+        agent.update(arm, wild if round == 5 else rng.normal(arm == 1, 0.5))
+    assert played[500:].count(1) > 450

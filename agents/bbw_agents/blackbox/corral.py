@@ -104,7 +104,10 @@ class Corral(Part):
         estimates, guess = self.estimates, self.estimate(decision, feedback)
         self.scale.observe(feedback)
         self.panel.learn(decision, feedback)
-        if self.scale.varies():
+        if self.scale.shrinkage < 1:  # what was summed so far was in too large a unit
+            scale(self.deficits, self.scale.shrinkage)
+            self.restart(self.candidate)
+        elif self.scale.varies():
             self.temper(guess)
             self.panel.favour(self.round, feedback.delay, self.scale.noise, estimates)
             origin, per_span = self.scale.origin, 1 / self.scale.span

@@ -3,11 +3,15 @@
 import math
 from typing import Protocol
 
+import numpy as np
+
 from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.compiled import Part, routine
 
 LEAST_SPAN = 1e-100  # below this, squares would round to 0
 MEMORY = 100  # the rounds that the level averages over
+REVIEWS = 32, 1024  # the span is reviewed at each power of two from the one count to the other
+WILD = 4.0  # a span that is this many times the recent one came from wild values
 DOUBT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
 
 
@@ -22,6 +26,7 @@ class Scale(Protocol):
     level: float  # the recent mean loss
     span: float  # how far apart two losses can be
     noise: float  # twice their standard deviation, which is at most the span
+    shrinkage: float  # below 1 in a round that drops wild values: the new span over the old
 
     def guess(self, feedback: Feedback) -> float:
         """What this round's losses were expected to be."""
@@ -39,6 +44,7 @@ class DeclaredScale(Part):
 
     def __init__(self) -> None:
         self.origin, self.level, self.span, self.noise = 0.0, 0.5, 1.0, 1.0
+        self.shrinkage = 1.0
 
     def guess(self, feedback: Feedback) -> float:
         return self.level
@@ -58,20 +64,28 @@ class MeasuredScale(Part):
 
     Rewards that overtake others may do so because of their value, as conversions come before
     silences do. The level then averages over that many more rounds, so that it still sees both.
+
+    A stream often starts with wild values, as it does under a normaliser. So at each early doubling
+    of the count, a span far wider than that of the latest half is replaced by it. Later on, a large
+    value may be a rare prize, and it is never forgotten.
     """
 
-    STATE = ("count", "origin", "low", "high", "squares", "level", "span", "noise")
+    STATE = ("count", "origin", "low", "high", "squares", "level", "span", "noise", "recent")
 
     def __init__(self) -> None:
         self.count = 0
         self.origin = self.low = self.high = 0.0  # the first loss, the least and the greatest
         self.squares = 0.0  # of each loss's distance from the level before it
-        self.level, self.span, self.noise = 0.0, 1.0, 1.0
+        self.level, self.span, self.noise, self.shrinkage = 0.0, 1.0, 1.0, 1.0
+        self.recent = np.array(
+            [math.inf, -math.inf]
+        )  # the least and greatest since the last review
 
     def guess(self, feedback: Feedback) -> float:
         return feedback.mean() if self.count == 0 and feedback.count > 0 else self.level
 
     def observe(self, feedback: Feedback) -> None:
+        self.shrinkage = 1.0
         if feedback.count == 0:
             return
         if self.count == 0:
@@ -85,9 +99,23 @@ class MeasuredScale(Part):
             square += (loss - self.level) ** 2
         self.squares += square / feedback.count
         self.level += mean / (feedback.count * min(self.count, MEMORY + feedback.overtaken))
+        if self.count <= REVIEWS[1]:
+            self.review(feedback)
         if self.varies():
             self.span = self.high - self.low
             self.noise = min(self.span, noise_of(self.squares, self.count, self.span))
+
+    def review(self, feedback: Feedback) -> None:
+        low, high = self.recent[0], self.recent[1]
+        for arm in feedback.arms():
+            low, high = min(low, feedback.losses[arm]), max(high, feedback.losses[arm])
+        if self.count & (self.count - 1) == 0:
+            if self.count >= REVIEWS[0] and LEAST_SPAN < high - low < (self.high - self.low) / WILD:
+                self.shrinkage = (high - low) / (self.high - self.low)
+                self.low, self.high, self.level = low, high, max(low, min(high, self.level))
+                self.squares = self.count * (high - low) ** 2 / 4
+            low, high = math.inf, -math.inf
+        self.recent[0], self.recent[1] = low, high
 
     def varies(self) -> bool:
         return self.high - self.low > LEAST_SPAN

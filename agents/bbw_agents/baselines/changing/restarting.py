@@ -54,7 +54,7 @@ class Restarting(Part):
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.scale.observe(feedback)
         self.test.tick(feedback.overtaken)
-        changed = False
+        changed = self.scale.shrinkage < 1  # its averages hold wild values
         for arm in feedback.arms():
             error = self.forecaster.learn(decision, arm, feedback.losses[arm])
             changed |= self.test.fires(arm, error, arm == decision.arm)
@@ -84,6 +84,8 @@ class Steady(Part):
         self.scale.observe(feedback)
         for arm in feedback.arms():
             self.forecaster.learn(decision, arm, feedback.losses[arm] - level + self.scale.origin)
+        if self.scale.shrinkage < 1:  # its model holds wild values
+            self.forecaster.restart()
 
 
 def forecaster_for(problem: Problem, scale: MeasuredScale, widths: Widths) -> Forecaster:
