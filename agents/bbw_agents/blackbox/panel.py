@@ -35,7 +35,7 @@ class Nobody(Part):
 
 
 class Seat(Part):
-    """One specialist, and the seats after it. A chain compiles where a mixed list would not.
+    """One specialist, and the seats after it.
 
     The specialist learns as if it had played the arm that was played, with the probabilities that
     the arm was really drawn from. One that has no closed form advises the arm that it drew.
@@ -44,28 +44,30 @@ class Seat(Part):
     STATE = ()
 
     def __init__(self, player: Player, row: int, rest: Seats) -> None:
-        self.player, self.row, self.rest = player, row, rest
+        # Holding the player's methods, and not the player, lets one compiled corral seat any agent.
+        self.act, self.update = player.act, player.update
+        self.own, self.told = player.decision, player.feedback
+        self.row, self.rest = row, rest
         self.rewards = np.zeros(len(player.decision.probabilities))
 
     def advise(self, decision: Decision, advice: Matrix) -> None:
-        fill(self.player.decision.probabilities, 0.0)  # learn left the corral's there
-        arm = self.player.act(decision.context, decision.advice)
-        assign(advice[self.row], self.player.decision.probabilities)
+        fill(self.own.probabilities, 0.0)  # learn left the corral's there
+        arm = self.act(decision.context, decision.advice)
+        assign(advice[self.row], self.own.probabilities)
         if advice[self.row, arm] == 0:
             advice[self.row, arm] = 1.0
         self.rest.advise(decision, advice)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        own = self.player.decision
+        own = self.own
         own.arm = decision.arm
         if not own.has_policies:
             own.policy = decision.arm
         assign(own.probabilities, decision.probabilities)
         for arm in feedback.arms():
             self.rewards[arm] = -feedback.losses[arm]
-        self.player.feedback.delay = feedback.delay
-        self.player.feedback.overtaken = feedback.overtaken
-        self.player.update(self.rewards[decision.arm], self.rewards)
+        self.told.delay, self.told.overtaken = feedback.delay, feedback.overtaken
+        self.update(self.rewards[decision.arm], self.rewards)
         self.rest.learn(decision, feedback)
 
 
