@@ -39,14 +39,14 @@ def deviation(squares, count, span):
 
 class Scale:
     def __init__(self):
-        self.seen, self.squares = np.zeros(0), []
+        self.seen, self.squares, self.rounds, self.shrinkage = np.zeros(0), [], [], 1
         self.level, self.span, self.noise, self.varies = 0, 1, 1, False
 
     def guess(self, losses):
         return self.level if self.squares or np.isnan(losses).all() else np.nanmean(losses)
 
     def observe(self, losses, overtaken):
-        losses = losses[~np.isnan(losses)]
+        losses, self.shrinkage = losses[~np.isnan(losses)], 1
         if not len(losses):
             return
         if not self.squares:
@@ -54,6 +54,14 @@ class Scale:
         self.seen = np.append(self.seen, losses)
         self.squares.append(np.mean((losses - self.level) ** 2))
         self.level += (losses.mean() - self.level) / min(len(self.squares), 100 + overtaken)
+        self.rounds.append(losses)
+        t = len(self.rounds)
+        if t in (32, 64, 128, 256, 512, 1024):
+            recent = np.concatenate(self.rounds[t // 2 :])
+            if 0 < np.ptp(recent) < np.ptp(self.seen) / 8:
+                self.shrinkage, self.seen = np.ptp(recent) / np.ptp(self.seen), recent
+                self.level = np.clip(self.level, recent.min(), recent.max())
+                self.squares = [np.ptp(recent) ** 2 / 4] * t
         self.varies = np.ptp(self.seen) > 1e-100
         if self.varies:
             self.span = np.ptp(self.seen)
@@ -267,7 +275,7 @@ class Restarting(Specialist):
 
     def learn(self, context, arm, losses, overtaken=0):
         self.scale.observe(losses, overtaken)
-        if self.test.fires(self.teach(context, losses), arm, overtaken):
+        if self.test.fires(self.teach(context, losses), arm, overtaken) or self.scale.shrinkage < 1:
             self.restarts += 1
             self.forget()
             self.test.restart()
@@ -278,6 +286,8 @@ class Steady(Specialist):
         level = self.scale.guess(losses)
         self.scale.observe(losses, overtaken)
         self.teach(context, losses - level + self.scale.origin)
+        if self.scale.shrinkage < 1:
+            self.forget()
 
 
 Choice = namedtuple("Choice", "epoch context advice policy arm probabilities overall proposal")
@@ -356,7 +366,10 @@ class Bobw:
         self.scale.observe(losses, overtaken)
         for each in self.specialists:
             each.learn(choice.context, choice.arm, losses, overtaken)
-        if self.scale.varies:
+        if self.scale.shrinkage < 1:
+            self.totals *= self.scale.shrinkage
+            self.bonus, self.learners_total = 0, self.rival()
+        elif self.scale.varies:
             self.add(self.adjusted(choice.advice @ of_arms, guess, delay), choice.proposal)
         self.t += 1
         if choice.epoch == self.epoch:

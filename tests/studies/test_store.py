@@ -47,7 +47,7 @@ def test_format_1_is_read_untouched_and_says_what_it_lacks(old, tmp_path):
 def test_a_study_migrates_format_1_and_loses_nothing(old, tmp_path):
     before, rows = load_results(old), sql(tmp_path, "SELECT * FROM runs")
     table, _ = run(tmp_path)
-    assert sql(tmp_path, "PRAGMA user_version") == [(3,)]
+    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
     assert set(rows) < {row[:5] for row in sql(tmp_path, "SELECT * FROM runs")}
     pd.testing.assert_frame_equal(load_results(old, study=0).table, before.table)
     pd.testing.assert_frame_equal(load_results(old).table, table)

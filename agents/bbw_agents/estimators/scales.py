@@ -11,7 +11,7 @@ from bbw_gym.compiled import Part, routine
 LEAST_SPAN = 1e-100  # below this, squares would round to 0
 MEMORY = 100  # the rounds that the level averages over
 REVIEWS = 32, 1024  # the span is reviewed at each power of two from the one count to the other
-WILD = 4.0  # a span that is this many times the recent one came from wild values
+WILD = 8.0  # a span that is this many times the recent one came from wild values
 DOUBT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
 
 

@@ -183,7 +183,7 @@ def test_bobw_beats_the_adversarial_specialist_and_resists_phases(kind):
     rival = {"mab": "exp3", "graph": "exp3-g", "linear": "exp2", "contextual": "exp4"}[kind]
     for schedule in [None, "phases"]:
         env = small(kind, 50_000, gap=0.15, schedule=schedule)
-        assert mean_regret(env, "bobw") < 0.75 * mean_regret(env, rival)
+        assert mean_regret(env, "bobw", 15) < 0.75 * mean_regret(env, rival, 15)
 
 
 def test_bobw_stays_logarithmic_with_two_best_arms():

@@ -87,6 +87,7 @@ def hostile(twin, choice, rng, fickle):
     favourite = choice.advice[(twin.candidate + 1) % twin.s.n]
     agrees = fickle and choice.advice[twin.candidate] @ favourite > 0.5
     losses = np.where(favourite, agrees, 1 - 0.9 * agrees) + 0.2 * rng.random(twin.s.k)
+    losses *= 30 if twin.t == 6 and twin.s.k == 3 else 1  # a wild value, which is to be forgotten
     return 50 - 7 * (losses if twin.t > 3 else np.ones(twin.s.k))  # at first nothing varies
 
 
