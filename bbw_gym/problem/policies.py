@@ -103,6 +103,8 @@ class FunctionPolicies(Policies):
 
     def _inputs(self, model: Any, observations: Any) -> Any:
         """A model that was fitted on labelled columns gets them by label."""
+        if observations.ndim == 1 and getattr(model, "n_features_in_", None) == 1:
+            observations = observations[:, None]  # discrete observations, as a column
         if not (self.columns and hasattr(model, "feature_names_in_")):
             return observations
         import pandas as pd  # which is slow to import

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 
 from bbw_gym import Problem
 from bbw_gym.support import checks
@@ -29,3 +30,11 @@ def test_a_model_predicts_an_arm_or_a_reward_for_each(predictions):
 def test_any_other_prediction_is_refused(predictions, message):
     with pytest.raises(ValueError, match=message):
         advice_of(predictions)
+
+
+def test_a_model_of_one_feature_reads_a_discrete_observation():
+    from sklearn.tree import DecisionTreeClassifier
+
+    model = DecisionTreeClassifier().fit([[0], [1], [2]], [2, 0, 1])
+    policies = Problem(3, observation_space=Discrete(3)).as_policies([model])
+    assert policies.advise([0, 1, 2]).tolist() == [[2], [0], [1]]
