@@ -92,6 +92,7 @@ class ChangeTest:
 class OnArms:
     def __init__(self, problem, scale):
         self.scale, self.losses = scale, [np.zeros(0)] * problem.arms
+        self.top = problem.reward_range[1]
 
     def advise(self, context):
         weights, span = np.ones(len(self.losses)), self.scale.span
@@ -109,6 +110,10 @@ class OnArms:
                 kl = (mean - best) ** 2 / (2 * between * (1 - between))
                 share = (n * known[arm].var() + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
                 x = SHARPNESS * n * kl / share
+                most = max(known.values(), key=len)
+                steady = len(most) >= 30 and most.var() < 1 / 8
+                if steady and -self.scale.seen.min() < self.top and np.ptp(known[arm]) == 0:
+                    x = min(x, n / 10)
                 weights[arm] = np.exp(-x) / np.sqrt(1 + TAPER * x)
         return weights / weights.sum()
 

@@ -155,3 +155,13 @@ def test_a_wild_reward_at_the_start_is_forgotten(name, wild):
         played.append(arm := agent.act())
         agent.update(arm, wild if round == 5 else rng.normal(arm == 1, 0.5))
     assert played[500:].count(1) > 450
+
+
+@pytest.mark.parametrize("name", ["bobw", "restarting"])
+@pytest.mark.parametrize("reward_range", [(0, 1), None])
+def test_a_steady_arm_does_not_hide_a_better_one_that_starts_with_no_prize(name, reward_range):
+    agent, played = make_agent(name, Problem(2, reward_range=reward_range), 0), [0, 0]
+    for _ in range(1500):
+        played[arm := agent.act()] += 1
+        agent.update(arm, float(played[1] > 10 and played[1] % 3 == 0) if arm else 0.1)
+    assert played[1] > 750

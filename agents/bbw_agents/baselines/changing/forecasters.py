@@ -10,7 +10,11 @@ from bbw_agents.estimators.scales import DOUBT, MeasuredScale, noise_of
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, vectorised
 from bbw_gym.compiled.numerics import decay, fill, scale, total
+from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
+
+PRIZE_RATE = 0.1  # how rarely an arm that has never varied might pay a prize beyond all seen
+SETTLED = 30  # the rounds after which an arm's rewards can be called steady
 
 
 class Forecaster(Protocol):
@@ -34,11 +38,17 @@ class ArmForecaster(Part):
     of bad luck condemns no arm. f is the arm's variance as a share of a coin's with the same mean,
     so rare rewards and smooth ones are each explored by their own noise. With no taper this is
     Maillard sampling.
+
+    Where the most seen arm pays steadily, the losses seen say little of the true range. Unless they
+    reach its declared end, an arm that has never varied then has an x of at most N ``PRIZE_RATE``.
     """
 
     STATE = ("counts", "means", "squares")
 
-    def __init__(self, arms: int, scale: MeasuredScale, sharpness: float, taper: float) -> None:
+    def __init__(
+        self, problem: Problem, scale: MeasuredScale, sharpness: float, taper: float
+    ) -> None:
+        arms, self.least_loss = problem.arms, -problem.reward_range[1]
         self.scale, self.sharpness, self.taper = scale, sharpness, taper
         self.counts = np.zeros(arms)
         self.means = np.zeros(arms)  # in spans they would change with the span, so in losses
@@ -52,10 +62,19 @@ class ArmForecaster(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         weigh(
             self.counts, self.means, self.squares, self.scale.low, self.scale.span,
-            self.sharpness, self.taper, self.weights,
+            self.sharpness, self.taper, self.may_hide_a_prize(), self.weights,
         )  # fmt: skip
         scale(self.weights, 1 / total(self.weights))
         decision.sample(self.weights, rng)
+
+    def may_hide_a_prize(self) -> bool:
+        span, most = self.scale.span, 0
+        if self.scale.low <= self.least_loss + 1e-6 * span:
+            return False
+        for arm in range(len(self.counts)):
+            most = arm if self.counts[arm] > self.counts[most] else most
+        count = self.counts[most]
+        return bool(count >= SETTLED and self.squares[most] < count * span * span / 8)
 
     def learn(self, decision: Decision, arm: int, loss: float) -> float:
         count, error = self.counts[arm], loss - self.means[arm]
@@ -78,6 +97,7 @@ def weigh(
     span: float,
     sharpness: float,
     taper: float,
+    wary: bool,
     weights: Vector,
 ) -> None:
     per_span, best = 1 / span, 1.0
@@ -92,6 +112,7 @@ def weigh(
         between = (weights[arm] + 2 * best) / 3
         variance = between * (1 - between) * own
         x = sharpness * counts[arm] * (weights[arm] - best) ** 2 * coin / (2 * variance)
+        x = min(x, PRIZE_RATE * counts[arm]) if wary and squares[arm] == 0 else x
         weights[arm] = decay(x) / math.sqrt(1 + taper * x)
 
 

@@ -90,7 +90,7 @@ class Steady(Part):
 
 def forecaster_for(problem: Problem, scale: MeasuredScale, widths: Widths) -> Forecaster:
     if not can_model(problem):
-        return ArmForecaster(problem.arms, scale, widths.sharpness, widths.taper)
+        return ArmForecaster(problem, scale, widths.sharpness, widths.taper)
     model, samples = (
         model_for(problem, widths.ridge, free_intercept=True),
         problem.features is not None,
