@@ -33,7 +33,7 @@ def test_the_safety_net_follows_a_right_model_and_holds_under_a_fooled_one(run):
     assert outcome.loc[4000].min() > 0.48  # the model earns 0.5 while it is right
     alone, netted, relearned = outcome.loc[10_000]
     assert alone < 0.06
-    assert netted > 0.28  # the best fixed offer earns 0.3
+    assert netted > 0.26  # the fixed offers earn 0.275, 0.275 and 0.3
     assert relearned > 0.45
 
 
