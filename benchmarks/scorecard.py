@@ -1,4 +1,4 @@
-"""bobw beside its rivals, on fixed instances that it was not tuned on.
+"""bobw beside its rivals, on fixed instances that the search for its constants never saw.
 
 Prints mean regret ± its standard error. About six minutes on two cores.
 Run: python benchmarks/scorecard.py [rivals] [tails] [growth]

@@ -121,10 +121,10 @@ class SharedModel(Part):
         self.prior = deviation * np.eye(rank) + (intercept - deviation) * np.outer(
             constant, constant
         )
-        self.root = np.zeros((rank, rank))
-        self.variances = np.zeros(problem.arms)  # x' A^-1 x, kept up to date
+        self.root = self.prior.copy()
+        # x' A^-1 x, kept up to date. Calling restart here would run its loops interpreted.
+        self.variances = np.square(self.features @ self.prior).sum(axis=1)
         self.work = np.zeros((2, rank))
-        self.restart()
 
     def restart(self) -> None:
         fill(self.theta, 0.0)
