@@ -21,15 +21,10 @@ from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.support.randomness import stream
-from common import final_regrets, print_row, scorecard_world
+from common import SCHEDULES, final_regrets, print_row, scorecard_world
 
 WORLDS = ["mab", "graph", "linear"]  # those in which the floor is low
-SCHEDULES = {
-    "stochastic": {},
-    "front": {"schedule": "front"},
-    "phases": {"schedule": "phases"},
-    "switch at 0.3": {"schedule": "switch", "schedule_options": {"share": 0.3}},
-}
+COLUMNS = ["stochastic", "front", "phases", "switch at 0.3"]
 
 
 class Undone(Corral):
@@ -125,9 +120,9 @@ VARIANTS = {
 
 def main(seeds=10, horizon=100_000):
     envs = {
-        f"{world} {name}": scorecard_world(world, horizon, **keywords)
+        f"{world} {name}": scorecard_world(world, horizon, **SCHEDULES[name])
         for world in WORLDS
-        for name, keywords in SCHEDULES.items()
+        for name in COLUMNS
     }
     agents = {name: functools.partial(variant, **change) for name, change in VARIANTS.items()}
     regrets = final_regrets(envs, {"bobw": "bobw", **agents, "bobw-paper": "bobw-paper"}, seeds)
@@ -141,9 +136,9 @@ def main(seeds=10, horizon=100_000):
             return f"{np.mean(theirs - ours):+,.0f}"
         return f"{np.exp(np.log(theirs / ours).mean()):.2f}"
 
-    print_row("undone", *SCHEDULES)
+    print_row("undone", *COLUMNS)
     for agent in [*VARIANTS, "bobw-paper"]:
-        print_row(agent, *(cell(agent, schedule) for schedule in SCHEDULES))
+        print_row(agent, *(cell(agent, schedule) for schedule in COLUMNS))
 
 
 if __name__ == "__main__":
