@@ -12,9 +12,9 @@ from bbw_gym.agent.growing import carry_over, widened
 from bbw_gym.agent.head_start import deficits_in
 from bbw_gym.agent.inputs import NOTHING
 from bbw_gym.agent.saved_problem import described
-from bbw_gym.agent.serving import Server
 from bbw_gym.agent.sides import Sides
 from bbw_gym.agent.state import restore, state_of
+from bbw_gym.agent.ticketing import Ticketer
 from bbw_gym.agent.tickets import Ids, OpenDecision
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
@@ -25,7 +25,7 @@ from bbw_gym.support.randomness import stream
 _COUNTERS = ("made", "max_open", "open_arm")
 
 
-class AlgorithmAgent(Server):
+class AlgorithmAgent(Ticketer):
     """What ``make_agent`` returns: an algorithm, with all that is needed to use it.
 
     In a loop, call ``act`` and then ``update``. Where rewards come late or out of order, call

@@ -31,6 +31,7 @@ class Inputs:
         self.sides: Sides | None = None
         self.rows: Indices | None = None  # where each action's features are in an observation
         self.context_size = problem.context_size
+        self.is_blind = not self.context_size and problem.policies is None  # to observations
         self.places = {name: arm for arm, name in enumerate(problem.arm_names)}
         low, high = problem.reward_bounds
         self.bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
@@ -46,9 +47,9 @@ class Inputs:
 
     def question(self, observation: Any) -> tuple[Vector, Indices]:
         """The context's features and the policies' advice, each empty if the problem has none."""
-        has_policies = self.problem.policies is not None
-        if not (self.context_size or has_policies):
+        if self.is_blind:
             return NOTHING, NO_ADVICE
+        has_policies = self.problem.policies is not None
         check_observation(self.observation_space, observation)
         context = self._context(observation) if self.context_size else NOTHING
         return context, self.problem.advice(observation) if has_policies else NO_ADVICE

@@ -1,4 +1,4 @@
-"""Tickets: decisions whose rewards come late and out of order."""
+"""The ticket of a decision whose reward comes late, and what an agent keeps beside it."""
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence

@@ -24,12 +24,12 @@ class Desk(Replica):
         """Open a decision. Its input is checked first, so a refusal leaves the replica trusted."""
         agent, execute = self.agent, self.database.execute
         refuse_if_full(self.open, agent.max_open)
-        question = agent.question(agent.inputs.arranged(observation), available)
+        question = agent.question(observation, available)
         columns = None if observation is None else observation_columns(observation)
         seen = json.dumps(columns) if columns else None
         self.trusted = False
         self.catch_up()
-        action, chance, record = agent.draw(lambda: agent.answer(question))
+        action, chance, record = agent.draw(question)
         now, notes = time.time(), self.layout.packed(record)
         id = max(self.last_id + 1, int(now * IDS_A_SECOND))
         ticket = agent.ticket(id, action, chance, record)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
+from bbw_gym.agent import serving
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.tickets import Ticket
@@ -153,13 +154,13 @@ class AdvisedAgent(AlgorithmAgent):
             del self._questions[ticket.id]
             return ticket
 
-    def _choose(self, observation: Any, available: Any) -> int:
+    def answer(self, question: serving.Question) -> int:
         if self._untold:
             self.catch_up()
-        self._asked = Question(observation)
+        self._asked = Question(question[0])
         for outsider in self.outsiders:
             outsider.ask(self._asked)
-        return super()._choose(observation, available)
+        return super().answer(question)
 
     def catch_up(self) -> None:
         super().catch_up()
