@@ -11,6 +11,7 @@ from bbw_agents.blackbox import inside, recipes
 from bbw_gym import Problem, make_agent
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.support.randomness import stream
+from bobw_transcription import Bobw
 
 LONGEST = 2000
 CONTEXTS = np.array([[0.0, 2.0], [1.0, -1.0], [2.0, 0.5], [3.0, 1.0]])
@@ -83,7 +84,7 @@ def pair(kind, **parameters):
     agent = make_agent("bobw", problem, 0, **parameters)
     given = parameters.pop("specialists", built_in)
     specialists = [Overheard(agent)] if given is None else [each(problem) for each in given]
-    return agent, plain.Bobw(problem, stream("agent", 0), specialists, **parameters)
+    return agent, Bobw(problem, stream("agent", 0), specialists, **parameters)
 
 
 def hostile(twin, choice, rng, fickle):

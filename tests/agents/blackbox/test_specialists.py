@@ -48,7 +48,7 @@ def bobw(problem, *specialists, seed=0):
 
 def interpreted(agent):
     """Each specialist makes another type of blackbox, too brief here to be worth compiling."""
-    agent._act, agent._update = agent.player.act, agent.player.update
+    agent.interpret()
     return agent
 
 
