@@ -32,6 +32,11 @@ class Recorder:
         self.losses += feedback.losses[feedback.arms()].tolist()
 
 
+def sb3_agent(*arguments):
+    extra("stable_baselines3")
+    return extra("bbw_gym.sb3").SB3Agent(*arguments)
+
+
 class Tolerant(Recorder):
     ANY_NOISE = True
 
@@ -58,8 +63,8 @@ def test_rewards_arrive_unclipped_whether_fused_or_stepped(kind):
         lambda env: make_agent("kl-ucb", wrappers.TransformReward(env, lambda r: 2 * r)),
         lambda env: AlgorithmAgent(Recorder(), problem_of(env)),
         lambda env: run_episode(env, make_agent("kl-ucb", Problem(4)), 0),
-        lambda env: extra("bbw_gym.sb3").SB3Agent("kl-ucb", env),
-        lambda env: extra("bbw_gym.sb3").SB3Agent(make_agent("kl-ucb", Problem(4)), env),
+        lambda env: sb3_agent("kl-ucb", env),
+        lambda env: sb3_agent(make_agent("kl-ucb", Problem(4)), env),
     ],
 )
 def test_an_agent_that_needs_bounds_refuses_before_it_plays(build):
