@@ -1,6 +1,10 @@
 """One run of one agent in one world: fused where that is possible, and stepped otherwise."""
 
+import functools
+import json
+import platform
 from collections.abc import Callable
+from importlib import metadata
 from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
@@ -11,7 +15,6 @@ from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.inputs import EVERY_ARM
 from bbw_gym.agent.seating import seated
 from bbw_gym.compiled import Part, compilable, native
-from bbw_gym.experiments.facts import library_versions
 from bbw_gym.experiments.pulls import Pulls
 from bbw_gym.worlds.base import World, world_of
 from bbw_gym.worlds.measures import Curve
@@ -71,6 +74,14 @@ class Episode(NamedTuple):
     def of(cls, world: World) -> "Episode":
         pulls = Pulls.of(world.simulator.pulls, whole=bool(world.arm_names))
         return cls(world.curve, pulls, library_versions())
+
+
+@functools.cache
+def library_versions() -> str:
+    """Those of this process, as JSON."""
+    packages = ("bbw-gym", "gymnasium", "numba", "numpy", "scipy")
+    versions = {name: metadata.version(name) for name in packages}
+    return json.dumps({"python": platform.python_version()} | versions)
 
 
 def run_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Curve:

@@ -1,13 +1,11 @@
-"""What results remember of the worlds, agents and software that made them, as plain data."""
+"""What results remember of the worlds and agents that made them, as plain data."""
 
 import functools
 import inspect
 import json
-import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import metadata
 from typing import Any
 
 import gymnasium as gym
@@ -127,11 +125,3 @@ def label_with(name: str, values: Mapping[str, Any]) -> str:
     'easy, gap=0.1'
     """
     return ", ".join([name, *(f"{key}={value}" for key, value in values.items())])
-
-
-@functools.cache
-def library_versions() -> str:
-    """Those of this process, as JSON."""
-    packages = ("bbw-gym", "gymnasium", "numba", "numpy", "scipy")
-    versions = {name: metadata.version(name) for name in packages}
-    return json.dumps({"python": platform.python_version()} | versions)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bbw_gym.experiments import ranking, sweeps
+from bbw_gym.experiments.mean_pulls import mean_pulls
 from bbw_gym.experiments.measurements import Measurements, marked
-from bbw_gym.experiments.pulls import mean_pulls
 from bbw_gym.experiments.setup_text import setup_text
 from bbw_gym.reports import typeset
 from bbw_gym.reports.look import Look

@@ -35,6 +35,14 @@ def test_importing_loads_neither_numba_nor_torch_nor_the_agents():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_an_agent_and_a_worker_start_without_pandas_or_matplotlib():
+    code = (
+        "import sys, bbw_gym.experiments.processes; bbw_gym.make_agent('bobw', bbw_gym.Problem(3));"
+        "print({'pandas', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 @pytest.mark.parametrize("noise", NOISE_LAWS)
 @pytest.mark.parametrize("mean", [-2.0, -1.8, 0.3, 3.0])
 def test_noise_keeps_the_mean_and_the_range(noise, mean):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
-import pandas as pd
 
 from bbw_agents.baselines.changing.restarting import Restarting
 from bbw_agents.blackbox.epochs import Epochs
@@ -15,6 +14,7 @@ from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERM
 from bbw_gym.worlds.base import world_of
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -80,10 +80,10 @@ class Trace:
             of ``Inside``.
     """
 
-    table: pd.DataFrame
+    table: "pd.DataFrame"
 
     @property
-    def epochs(self) -> pd.DataFrame:
+    def epochs(self) -> "pd.DataFrame":
         """A row per epoch: its candidate, its first and last round, and the candidate's name."""
         return self.table.groupby(["epoch", "candidate"], as_index=False).agg(
             first=("round", "min"), last=("round", "max"), name=("candidate_name", "first")
@@ -101,6 +101,7 @@ class Trace:
         specialist leads are shaded. With ``log_x`` the axis of rounds is logarithmic.
         """
         import matplotlib.pyplot as plt
+        import pandas as pd
 
         from bbw_gym.reports.sheet import ShownOnce, tidy
 
@@ -177,6 +178,8 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
         >>> trace(env, agent, seed=0).epochs["name"].iloc[-1]
         'arm 2'
     """
+    import pandas as pd  # it is slow to import, and no agent needs it
+
     world, epochs = world_of(env), _epochs_of(agent)
     seated(agent, env)
     observation, _ = env.reset(seed=seed)
