@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import sys
@@ -13,6 +14,12 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Compiling makes millions of short-lived objects, and each sweep would visit every module."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -174,8 +174,9 @@ def test_botw_linear_exploits_an_easy_world_and_starts_afresh_in_a_hostile_one()
 
 
 def test_published_figures_are_reproduced():
+    """On few seeds. benchmarks/published.py has every figure, and many seeds."""
     figures = [each for each in published() if each.world.get("gap") == 0.25 or each.unit != 1]
-    table = reproduce(figures, seeds=100, jobs=1)
+    table = reproduce(figures, seeds=25, jobs=1)
     assert len(table) == 21
     assert table["explained"].all(), table.query("not explained")
     assert (table["ours"] < 1.35 * table["published"]).all()
