@@ -27,3 +27,9 @@ def _close_figures():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """For a few rounds of an agent that no other test makes, which would be slow to compile."""
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)

@@ -64,6 +64,7 @@ def test_the_others_refuse_an_unbounded_problem_and_name_those_that_can_play():
         make_agent("thompson", Problem(4, reward_range=None))
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_an_env_that_declares_no_range_can_be_played_and_saved(tmp_path):
     env = gym.make("CliffWalking-v1")
     agent, observation = make_agent("bobw", env, 0), env.reset(seed=0)[0]
@@ -75,6 +76,7 @@ def test_an_env_that_declares_no_range_can_be_played_and_saved(tmp_path):
     assert load_agent(tmp_path / "a").decide(observation)[1:] == agent.decide(observation)[1:]
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_without_specialists_such_an_env_is_taken_to_pay_from_0_to_1():
     runs = [
         actions(make_agent("bobw", each, 0, specialists=[]), "mab")

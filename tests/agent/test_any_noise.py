@@ -100,6 +100,7 @@ def test_a_reward_wrapper_carries_the_range_bounds_the_noise_or_leaves_no_range(
 
 
 @pytest.mark.parametrize("parameters", [{}, {"specialists": []}])
+@pytest.mark.usefixtures("uncompiled")
 def test_a_saved_agent_still_takes_any_reward_and_side_reward(parameters, tmp_path):
     env = wrappers.TransformReward(noisy("graph"), lambda r: 10 * r - 1)
     agent = make_agent("bobw", env, 0, **parameters)

@@ -127,6 +127,7 @@ def test_pairs_at_random_teach_the_whole_ranking(name):
     assert np.array_equal(np.argsort(agent.scores()), np.argsort(MEANS))
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_bobw_plays_an_arm_on_offer_that_no_policy_advises():
     agent = make_agent("bobw", Problem(4, policies=[lambda x: 0, lambda x: 1]), seed=0)
     ticket = agent.decide(0, available=[2, 3])

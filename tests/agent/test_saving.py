@@ -60,6 +60,7 @@ def test_every_agent_has_a_file_that_later_releases_must_open():
 
 
 @pytest.mark.parametrize("part", [Decision, Corral])
+@pytest.mark.usefixtures("uncompiled")
 def test_a_new_scratch_field_breaks_no_old_file(part, monkeypatch):
     build, file = part.__init__, FIXTURES / "agents-format-1" / "mab.bobw"
     expected = load_agent(file).decide()[1:]

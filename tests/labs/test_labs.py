@@ -24,6 +24,13 @@ import pytest
 with pytest.raises(AssertionError, match={message!r}):
     exec({code!r})
 """
+# The labs play up to a hundred seeds, and two of them run all the same code.
+TWO_SEEDS = """
+import bbw_gym
+def compare(*given, seeds, whole=bbw_gym.compare, **options):
+    return whole(*given, seeds=min(seeds, 2), **options)
+bbw_gym.compare = compare
+"""
 
 
 def test_the_notebooks_are_built_from_the_sources():
@@ -128,6 +135,7 @@ def test_the_solution_runs_and_each_check_rejects_a_blank(source, tmp_path):
         code = cells[i].source
         trials = [REJECTS.format(message="not written yet", code=build["blank"](code)), code]
         notebook.cells += map(nbformat.v4.new_code_cell, trials)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(TWO_SEEDS))
     environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
     NotebookClient(notebook, timeout=300).execute(cwd=tmp_path, env=environment)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 
+import bobw_transcription
 import specialist_transcriptions as plain
 from bbw_agents.blackbox import inside, recipes
 from bbw_gym import Problem, make_agent
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.support.randomness import stream
-from bobw_transcription import Bobw
 
 LONGEST = 2000
 CONTEXTS = np.array([[0.0, 2.0], [1.0, -1.0], [2.0, 0.5], [3.0, 1.0]])
@@ -73,7 +73,7 @@ def epochs(request, monkeypatch):
     """The epoch to reach. A specialist is hard to unseat, unless its head start is negative."""
     if request.param == "as tuned":
         return 1
-    for module, name in itertools.product((recipes, plain), ("ADVISED", "GUARDED")):
+    for module, name in itertools.product((recipes, bobw_transcription), ("ADVISED", "GUARDED")):
         monkeypatch.setattr(module, name, getattr(module, name)._replace(head_start=-1.5))
     return 3
 
@@ -84,7 +84,7 @@ def pair(kind, **parameters):
     agent = make_agent("bobw", problem, 0, **parameters)
     given = parameters.pop("specialists", built_in)
     specialists = [Overheard(agent)] if given is None else [each(problem) for each in given]
-    return agent, Bobw(problem, stream("agent", 0), specialists, **parameters)
+    return agent, bobw_transcription.Bobw(problem, stream("agent", 0), specialists, **parameters)
 
 
 def hostile(twin, choice, rng, fickle):
