@@ -63,6 +63,7 @@ hooks:
   - docs/hooks/reference.py
   - docs/hooks/repository.py
   - docs/hooks/formulas.py
+  - docs/hooks/layout.py
 exclude_docs: |
   *.py
   __pycache__/

@@ -6,8 +6,10 @@ import griffe
 
 ROLE = re.compile(r":(?:attr|class|data|func|meth|mod):`~?")
 DOCTEST = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
-# Code and indented lines come first and are passed over.
-CODE_OR_SIGN = re.compile(r"^```.*?^```|(`+).*?\1|^    [^\n]*|(?P<sign>[*_<\[])", re.S | re.M)
+# Code, indented lines and an *emphasised* word come first and are passed over.
+CODE_OR_SIGN = re.compile(
+    r"^```.*?^```|(`+).*?\1|^    [^\n]*|(?<!\S)\*[a-z]{2,}\*(?!\w)|(?P<sign>[*_<\[])", re.S | re.M
+)
 
 
 def as_markdown(text):
@@ -16,6 +18,22 @@ def as_markdown(text):
     return CODE_OR_SIGN.sub(
         lambda match: f"&#{ord(match[0])};" if match["sign"] else match[0], text
     )
+
+
+def bare(annotation):
+    """The type alone, if it is ``Annotated`` with something more."""
+    if isinstance(annotation, griffe.ExprSubscript) and str(annotation.left) == "Annotated":
+        return annotation.slice.elements[0]
+    return annotation
+
+
+def describe_descriptor(owner, item):
+    """Show an inherited ``regret = _Total()`` as a property, in the words of the class's list."""
+    member = owner.inherited_members.get(item.name)
+    if member and member.is_attribute and str(member.value).startswith("_"):
+        target = member.final_target
+        target.value, target.labels = None, {"property"}
+        target.docstring = griffe.Docstring(item.description, parent=target)
 
 
 class PlainDocstrings(griffe.Extension):
@@ -33,3 +51,6 @@ class PlainDocstrings(griffe.Extension):
             elif section.kind is not griffe.DocstringSectionKind.examples:
                 for item in section.value if isinstance(section.value, list) else [section.value]:
                     item.description = as_markdown(item.description)
+                    item.annotation = bare(item.annotation)
+                    if section.kind is griffe.DocstringSectionKind.attributes:
+                        describe_descriptor(obj, item)
