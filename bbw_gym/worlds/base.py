@@ -69,7 +69,7 @@ class World(Playable):
         regret: How much more the best fixed arm or policy would have earned so far, on average. In
             a world that has contexts but no policies, the comparison is with each round's best arm.
             In the corrupted regime it is measured on the clean means.
-        observed_regret: The same, but always measured on the means that the schedule put in force.
+        observed_regret: As ``regret``, but always on the means that the schedule put in force.
         dynamic_regret: The regret against the best arm of each round.
     """
 

@@ -172,6 +172,7 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
         seed: What the world is reset with.
 
     Examples:
+        >>> import gymnasium as gym
         >>> import bbw_gym
         >>> env = gym.make("BBW-MAB-v0", means=[0.1, 0.1, 0.9], horizon=500)
         >>> agent = bbw_gym.make_agent("bobw", env, seed=0, specialists=[])
