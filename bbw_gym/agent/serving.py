@@ -140,9 +140,7 @@ class Server:
         """
         with self._lock:
             arm = self.open_arm
-            chosen = None if arm is None else self.inputs.first_action + arm
-            if chosen is None or action is not chosen:  # the usual case is spared a call
-                check_answers(action, chosen)
+            check_answers(action, None if arm is None else self.inputs.first_action + arm)
             assert arm is not None
             if self._witness is not None:
                 self._witness.confirm()
