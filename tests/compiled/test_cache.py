@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -166,6 +167,30 @@ def test_code_compiles_where_no_cache_can_be_written(tmp_path):
     )
     folders = {"XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": str(blocked)}
     assert run(tmp_path, "import small", **folders) == "2\n"
+
+
+SHARED = """
+import sys
+from bbw_gym.compiled import Part, native
+
+class Small(Part):
+    def plain(self) -> int: return 2
+    def hashed(self) -> bool: return hash("a") != 0  # numba links this to data of its own
+
+print(native(Small().plain)(), "numba.np.arraymath" in sys.modules, native(Small().hashed)())
+"""
+
+
+def test_processes_compile_the_same_code_at_once_and_the_next_loads_only_what_it_needs(tmp_path):
+    (tmp_path / "small.py").write_text(SHARED)
+
+    def output(_):
+        return run(tmp_path, "import small", NUMBA_CACHE_DIR=str(tmp_path / "cache")).split()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert {(plain, hashed) for plain, _, hashed in pool.map(output, "ab")} == {("2", "True")}
+    assert [file.suffix for file in tmp_path.glob("cache/*/*")] == [".nbc", ".nbc"]
+    assert output("c") == ["2", "False", "True"]
 
 
 NOTEBOOK = """

@@ -99,18 +99,6 @@ def test_a_dask_cluster_survives_a_killed_worker(own, tmp_path):
     pd.testing.assert_frame_equal(compiled.table, run(from_text(STUDY), tmp_path / "b").table)
 
 
-def test_workers_can_compile_the_same_agent_at_once(tmp_path):
-    code = (
-        "import gymnasium as gym, bbw_gym;"
-        "env = gym.make('BBW-MAB-v0', horizon=99);"
-        "print(bbw_gym.compare(env, 'uniform', 4, jobs=2).table.regret.sum())"
-    )
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    outputs = [subprocess.check_output([sys.executable, "-c", code], env=cold) for _ in range(2)]
-    assert outputs[0] == outputs[1]
-    assert any(path.is_file() for path in tmp_path.rglob("*"))
-
-
 def test_a_run_whose_worker_dies_is_tried_again_and_the_others_finish(own, tmp_path):
     dying = (
         f"import os; mark = {str(tmp_path / 'died')!r}\n"
