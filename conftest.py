@@ -10,10 +10,17 @@ if not (os.environ.get("CI") or importlib.util.find_spec("stable_baselines3")):
     collect_ignore = ["bbw_gym/sb3"]
 
 os.environ["MPLBACKEND"] = "Agg"
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # pytest has the cores; a test of workers asks for jobs=2
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Let one process start on the worlds and another on the agents, to compile each only once."""
+    places = {"worlds": -1, "schedules": -1, "compiled": -1, "agent": 1, "agents": 1}
+    items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], 0))
 
 
 def pytest_collection_finish():

@@ -17,10 +17,11 @@ RAW = {"oful", "cw-oful"}  # which fit the rewards in their own units
 
 
 @pytest.mark.parametrize(("name", "kind"), pairs())
-def test_fused_and_stepped_runs_are_the_same(name, kind):
+def test_fused_and_stepped_runs_are_the_same(name, kind, monkeypatch):
     # With 120 rounds every round is a checkpoint, and with beta noise every reward is different,
     # so equal curves mean equal actions. The long run covers more than one compiled call.
-    for horizon, regime in [(120, "corrupted"), (20_500, "adversarial")]:
+    monkeypatch.setattr("bbw_gym.experiments.episode.ROUNDS_PER_CALL", 1000)
+    for horizon, regime in [(120, "corrupted"), (2500, "adversarial")]:
         env = small(kind, horizon, regime=regime, noise="beta")
         agent = make_agent(name, env, seed=3)
         assert compilable(agent.player)

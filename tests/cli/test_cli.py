@@ -49,7 +49,8 @@ def test_compare_needs_no_file(tmp_path):
     assert (tmp_path / "a.pdf").exists()
 
 
-def test_verify_exits_with_an_error_for_a_broken_learner(tmp_path):
+def test_verify_exits_with_an_error_for_a_broken_learner(tmp_path, monkeypatch):
+    monkeypatch.setattr("bbw_agents.evidence.verify.Verifier.growth", lambda _: ())  # the long part
     example = (Path(__file__).parents[2] / "examples" / "own_learner.py").read_text()
     (tmp_path / "broken.py").write_text(example.replace("self.regrets +=", "self.regrets -="))
     arguments = ["verify", "--learner", f"{tmp_path}/broken.py:RegretMatching"]

@@ -54,7 +54,7 @@ def test_results_depend_neither_on_the_workers_nor_on_the_global_seed():
     worlds = {"a": small("mab"), "b": small("contextual")}
     agents = {"ts": "thompson", "mine": lambda problem, seed: Greedy(problem, seed)}
     np.random.seed(1)  # noqa: NPY002
-    alone = compare(worlds, agents, seeds=5)
+    alone = compare(worlds, agents, seeds=5, jobs=1)
     pd.testing.assert_frame_equal(alone.table, compare(worlds, agents, seeds=5, jobs=2).table)
     assert list(alone.table) == [
         "world",

@@ -137,6 +137,7 @@ def test_the_solution_runs_and_each_check_rejects_a_blank(source, tmp_path):
         notebook.cells += map(nbformat.v4.new_code_cell, trials)
     notebook.cells.insert(0, nbformat.v4.new_code_cell(TWO_SEEDS))
     environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
+    environment["LOKY_MAX_CPU_COUNT"] = "2" if source.name[0] == "1" else "1"  # one has workers
     NotebookClient(notebook, timeout=300).execute(cwd=tmp_path, env=environment)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 3
