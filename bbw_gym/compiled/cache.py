@@ -9,8 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import address_of_symbol
-from numba.core import caching, runtime, serialize
+from numba.core import caching, entrypoints, runtime, serialize
 
 from bbw_gym.compiled.keys import digest
 
@@ -22,21 +21,20 @@ class DiskCache(caching.FunctionCache):
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Machine code links to these. The rest of numba is slow to import, and only compiles.
         runtime.rtsys.initialize(context)
+        entrypoints.init_all()
         with contextlib.suppress(OSError, ImportError, AttributeError):  # or a class has moved
             stored = self._path(signature, context.codegen()).read_bytes()
             checksum, content = stored[:32], stored[32:]
             if hashlib.sha256(content).digest() == checksum:
-                symbols, code = pickle.loads(content)
-                if not all(map(address_of_symbol, symbols)):
-                    context.refresh()  # imports the rest of numba, which is slow and seldom needed
-                return self._impl.rebuild(context, code)
+                return self._impl.rebuild(context, pickle.loads(content))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # addresses, as of a large global array
             return
-        content = serialize.dumps((_symbols_needed(result.library), self._impl.reduce(result)))
+        content = serialize.dumps(self._impl.reduce(result))
         path = self._path(signature, result.codegen)
         draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
         with contextlib.suppress(OSError):
@@ -49,10 +47,3 @@ class DiskCache(caching.FunctionCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         tools = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
         return Path(self.cache_path, f"{self._impl.filename_base}.{digest(signature, tools)}.nbc")
-
-
-def _symbols_needed(library: Any) -> list[str]:
-    """The names of the functions and data of the process that some machine code refers to."""
-    module = library._final_module
-    outside = [v.name for v in (*module.functions, *module.global_variables) if v.is_declaration]
-    return list(filter(address_of_symbol, outside))

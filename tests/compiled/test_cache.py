@@ -170,27 +170,32 @@ def test_code_compiles_where_no_cache_can_be_written(tmp_path):
 
 
 SHARED = """
-import sys
+import sys, numpy as np
 from bbw_gym.compiled import Part, native
+from bbw_gym.support.arrays import Vector
+
+def extend(): print("extended")
 
 class Small(Part):
-    def plain(self) -> int: return 2
-    def hashed(self) -> bool: return hash("a") != 0  # numba links this to data of its own
+    def get(self, x: Vector) -> bool: return hash("a") != x[0]  # both link to parts of numba
 
-print(native(Small().plain)(), "numba.np.arraymath" in sys.modules, native(Small().hashed)())
+print(native(Small().get)(np.zeros(1)), "numba.np.arraymath" in sys.modules)
 """
 
 
 def test_processes_compile_the_same_code_at_once_and_the_next_loads_only_what_it_needs(tmp_path):
     (tmp_path / "small.py").write_text(SHARED)
+    (package := tmp_path / "small-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: small")
+    (package / "entry_points.txt").write_text("[numba_extensions]\ninit = small:extend")
 
     def output(_):
         return run(tmp_path, "import small", NUMBA_CACHE_DIR=str(tmp_path / "cache")).split()
 
     with ThreadPoolExecutor(2) as pool:
-        assert {(plain, hashed) for plain, _, hashed in pool.map(output, "ab")} == {("2", "True")}
-    assert [file.suffix for file in tmp_path.glob("cache/*/*")] == [".nbc", ".nbc"]
-    assert output("c") == ["2", "False", "True"]
+        assert [words[1] for words in pool.map(output, "ab")] == ["True", "True"]
+    assert [file.suffix for file in tmp_path.glob("cache/*/*")] == [".nbc"]
+    assert output("c") == ["extended", "True", "False"]
 
 
 NOTEBOOK = """
