@@ -206,6 +206,7 @@ def test_a_late_reward_meets_the_notes_of_its_own_decision(plug_in):
     assert [entry[1] for entry in agent.algorithm.history.values()] == asked != [{0}] * 20
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_policies_that_are_code_are_passed_again(tmp_path):
     policies = [lambda x: 0, lambda x: int(x > 0)]
     agent = make_agent("bobw", Problem(2, policies=policies), seed=0)

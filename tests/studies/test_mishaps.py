@@ -11,8 +11,10 @@ from contextlib import closing
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from bbw_gym import Study, load_results
+from bbw_gym.cli import app
 from helpers import extra
 from small_studies import AGENT, STUDY, from_text, run
 
@@ -40,15 +42,15 @@ def wait_for(condition):
 @pytest.mark.parametrize("where", ["act", "update"])
 def test_a_failing_run_is_reported_and_the_others_finish(own, where):
     path = own(parameters=f'fail_in = "{where}"')
-    result = subprocess.run(command(path), capture_output=True, text=True)
-    assert result.returncode == 1
+    result = CliRunner().invoke(app, ["run", str(path), "--jobs", "1"])
+    assert result.exit_code == 1
     assert "mine failed in w with seed 1, in round 7: KeyError: 'oops'" in result.stderr
     assert load_results(path.with_name("study-results")).final()["seed"].tolist() == [0, 2]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 @pytest.mark.parametrize("mishap", ["SIGINT", "SIGKILL", "full disk"])
-def test_an_interrupted_study_goes_on_to_the_same_numbers(own, tmp_path, mishap):
+def test_an_interrupted_study_goes_on_to_the_same_numbers(own, tmp_path, mishap, monkeypatch):
     path, out = own(seeds=40, parameters="pause = 0.04"), tmp_path / "study-results"
     if mishap == "full disk":
         limited = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *command(path)]
@@ -65,6 +67,7 @@ def test_an_interrupted_study_goes_on_to_the_same_numbers(own, tmp_path, mishap)
             wait_for(lambda: stored(out) >= 2)
             process.send_signal(getattr(signal, mishap))
         assert process.returncode != 0
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # the pause gave the mishap its time
     kept, study = stored(out), Study.from_file(path)
     resumed = run(study, out)
     assert 0 < kept == 40 - study.computed < 40
