@@ -15,7 +15,7 @@ from bbw_gym.experiments.statistics import lai_robbins
 from bbw_gym.support.overruling import overruled
 from bbw_gym.worlds.base import world_of
 from bbw_gym.worlds.registration import CHECKING_WRAPPERS
-from bbw_gym.worlds.settings import plain
+from bbw_gym.worlds.settings import by_type, plain
 from bbw_gym.worlds.sources import Table
 
 LONGEST_DESCRIPTION = 2000  # of one parameter, in characters
@@ -100,7 +100,7 @@ def _described(value: Any) -> Any:
     """A parameter as plain data. One that would take too long to read goes by its type."""
     if len(json.dumps(description := plain(value))) <= LONGEST_DESCRIPTION:
         return description
-    return f"a {type(value).__name__}"
+    return by_type(value)
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:

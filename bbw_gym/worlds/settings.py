@@ -27,7 +27,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, PurePath):
         return str(value)
     if depth > DEEPEST:
-        return f"a {type(value).__name__}"
+        return by_type(value)
     if isinstance(value, Mapping):
         return {str(name): plain(each, depth + 1) for name, each in value.items()}
     if isinstance(value, partial) or inspect.isfunction(value):
@@ -40,7 +40,12 @@ def plain(value: Any, depth: int = 0) -> Any:
         if hasattr(value, "keys"):
             return plain(dict(value), depth)
         return [plain(each, depth + 1) for each in value]
-    return getattr(value, "__name__", f"a {type(value).__name__}")
+    return getattr(value, "__name__", by_type(value))
+
+
+def by_type(value: Any) -> str:
+    """What stands for a value that is too large or too opaque to state."""
+    return f"an instance of {type(value).__name__}"
 
 
 def _code(code: Any, depth: int) -> str:

@@ -61,7 +61,10 @@ def test_wrappers_and_users_code_are_named():
 
 def test_a_parameter_may_be_any_object():
     odd = {"space": gym.spaces.Box(0, 1, (2,)), "table": dict.fromkeys(range(9999))}
-    assert AgentFacts.of(partial(max, **odd)).settings == {"space": "a Box", "table": "a dict"}
+    assert AgentFacts.of(partial(max, **odd)).settings == {
+        "space": "an instance of Box",
+        "table": "an instance of dict",
+    }
 
 
 def test_format_1_says_what_it_did_not_record():
