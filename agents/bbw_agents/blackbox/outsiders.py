@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
-from bbw_gym.agent import serving
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.serving import Question
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
@@ -47,7 +47,7 @@ class Proxy(Part):
         pass
 
 
-class Question:
+class Query:
     """One round's observation, as it was when it was asked."""
 
     def __init__(self, observation: Any) -> None:
@@ -55,9 +55,9 @@ class Question:
 
 
 class News(NamedTuple):
-    """One reward as an outsider will hear of it, with the question that it answers."""
+    """One reward as an outsider will hear of it, with the query that it answers."""
 
-    question: Question
+    query: Query
     arm: int
     reward: float
     info: Mapping[str, Any]
@@ -72,17 +72,17 @@ class Outsider:
     def __init__(self, name: str, agent: Any, arms: int) -> None:
         self.name, self.agent, self.arms = name, agent, arms
         self.proxy = Proxy()
-        self.in_mind: Question | None = None  # its last question, until that has had its reward
+        self.in_mind: Query | None = None  # its last query, until that has had its reward
 
     def player(self, seed: int) -> Player:
         return Player(self.proxy, Problem(self.arms), stream("agent", seed), adaptive=True)
 
-    def ask(self, question: Question) -> None:
+    def ask(self, query: Query) -> None:
         self.in_mind = None
         with self._blamed("could not advise, so no action was chosen"):
-            advice = self.agent.act(copy.deepcopy(question.observation))
+            advice = self.agent.act(copy.deepcopy(query.observation))
             self.proxy.arm = checks.arm(advice, self.arms)
-        self.in_mind = question
+        self.in_mind = query
 
     def teach(self, news: News) -> None:
         in_mind, self.in_mind = self.in_mind, None
@@ -90,8 +90,8 @@ class Outsider:
             f"could not learn that arm {news.arm}, which it may not have advised, "
             f"paid {news.reward:g}; bobw itself has taken that reward"
         ):
-            if in_mind is not news.question and not isinstance(self.agent, FittedModel):
-                self.agent.act(copy.deepcopy(news.question.observation))
+            if in_mind is not news.query and not isinstance(self.agent, FittedModel):
+                self.agent.act(copy.deepcopy(news.query.observation))
             self.agent.update(news.arm, news.reward, news.info)
 
     @contextmanager
@@ -116,20 +116,20 @@ class AdvisedAgent(AlgorithmAgent):
     ) -> None:
         super().__init__(algorithm, problem, seed, adaptive=True)
         self.outsiders = outsiders
-        self._asked = Question(None)
-        self._questions: dict[int | None, Question] = {}  # by a ticket's id, or None for an act()
+        self._asked = Query(None)
+        self._queries: dict[int | None, Query] = {}  # by a ticket's id, or None for an act()
         self._untold: dict[int, News] = {}  # of the settled decisions, by their numbers
 
     def act(self, observation: Any = None, available: Any = None) -> int:
         with self._lock:
             action = super().act(observation, available)
-            self._questions[None] = self._asked
+            self._queries[None] = self._asked
             return action
 
     def decide(self, observation: Any = None, available: Any = None) -> Ticket:
         with self._lock:
             ticket = super().decide(observation, available)
-            self._questions[ticket.id] = self._asked
+            self._queries[ticket.id] = self._asked
             return ticket
 
     def update(
@@ -151,13 +151,13 @@ class AdvisedAgent(AlgorithmAgent):
     def cancel(self, id: int) -> Ticket:
         with self._lock:
             ticket = super().cancel(id)
-            del self._questions[ticket.id]
+            del self._queries[ticket.id]
             return ticket
 
-    def answer(self, question: serving.Question) -> int:
+    def answer(self, question: Question) -> int:
         if self._untold:
             self.catch_up()
-        self._asked = Question(question[0])
+        self._asked = Query(question[0])
         for outsider in self.outsiders:
             outsider.ask(self._asked)
         return super().answer(question)
@@ -170,12 +170,12 @@ class AdvisedAgent(AlgorithmAgent):
         super().study(log)
         observations = [None] * len(log.arms) if log.observations is None else log.observations
         rows = zip(observations, log.arms.tolist(), log.rewards.tolist(), strict=True)
-        self._tell(News(Question(seen), arm, reward, {}) for seen, arm, reward in rows)
+        self._tell(News(Query(seen), arm, reward, {}) for seen, arm, reward in rows)
 
     def _news(self, id: int | None, action: int, reward: Any, info: Any) -> News:
         arm, reward = int(action) - self.inputs.first_action, float(np.asarray(reward).item())
         info = info if self.inputs.sides is None else self.inputs.sides.translated(info)
-        return News(self._questions.pop(id), arm, reward, {} if info is None else info)
+        return News(self._queries.pop(id), arm, reward, {} if info is None else info)
 
     def _tell(self, rewards: Iterable[News]) -> None:
         failure = None
