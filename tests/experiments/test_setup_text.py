@@ -81,7 +81,11 @@ def test_no_parameter_stops_the_runs():
     loop["self"] = loop
     odd = {"loop": loop, "day": np.datetime64("2020-01-01"), "kind": np.ndarray, "z": np.cdouble(1)}
     settings = AgentFacts.of(partial(max, **odd)).settings
-    assert [settings[key] for key in ("day", "kind", "z")] == ["a date", "ndarray", "a complex"]
+    assert [settings[key] for key in ("day", "kind", "z")] == [
+        "an instance of date",
+        "ndarray",
+        "an instance of complex",
+    ]
 
 
 def test_an_overruled_default_is_not_stated():
