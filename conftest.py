@@ -19,7 +19,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """Let one process start on the worlds and another on the agents, to compile each only once."""
-    places = {"worlds": -1, "schedules": -1, "compiled": -1, "agent": 1, "agents": 1}
+    places = {"worlds": -2, "schedules": -1, "agent": 1, "agents": 1}
     items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], 0))
 
 
@@ -40,3 +40,9 @@ def _close_figures():
 def uncompiled(monkeypatch):
     """For a few rounds of an agent that no other test makes, which would be slow to compile."""
     monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For a report whose pictures nobody opens. They are made, but drawing them is slow."""
+    monkeypatch.setattr("bbw_gym.reports.report._save", lambda figure, stem, look: "")

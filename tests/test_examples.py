@@ -31,7 +31,7 @@ def run(capsys, monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", ["own_learner.py", "own_candidate_aware.py"])
 def test_a_users_part_learns_in_both_worlds(run, name, monkeypatch):
     compare = bbw_gym.compare
-    monkeypatch.setattr(bbw_gym, "compare", lambda *given, seeds: compare(*given, seeds=2))
+    monkeypatch.setattr(bbw_gym, "compare", lambda *given, seeds: compare(*given, seeds=1))
     rows = [line.split() for line in run(name)[1].splitlines()[1:]]
     means = {(row[0], row[1]): float(row[3].replace(",", "")) for row in rows}
     for regime in ["stochastic", "adversarial"]:

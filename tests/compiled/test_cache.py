@@ -177,7 +177,7 @@ from bbw_gym.support.arrays import Vector
 def extend(): print("extended")
 
 class Small(Part):
-    def get(self, x: Vector) -> bool: return hash("a") != x[0]  # both link to parts of numba
+    def get(self, x: Vector) -> bool: return x[0] == 0  # an array needs numba's runtime
 
 print(native(Small().get)(np.zeros(1)), "numba.np.arraymath" in sys.modules)
 """

@@ -50,6 +50,7 @@ def test_small_numbers_keep_their_figures(study, tmp_path):
     assert ["YOU", "4.00e-05"] in [line.split() for line in played.output.splitlines()]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_agent_that_saw_hidden_rewards_is_flagged_wherever_it_is_shown(study, tmp_path):
     world = {"id": "BBW-Graph-v0", "graph": "loopless-clique", "means": [0.1, 0.5, 0.9]}
     results = study(world | {"sweep": {"horizon": [10, 20]}}, "exp3-g")

@@ -1,4 +1,5 @@
 import copy
+import os
 import subprocess
 import sys
 
@@ -211,7 +212,8 @@ if __name__ == "__main__":
 
 def test_classes_in_a_script_go_to_workers(tmp_path):
     (script := tmp_path / "script.py").write_text(CLASSES + COMPARE)
-    run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
+    plain = os.environ | {"NUMBA_DISABLE_JIT": "1"}  # in the next test the workers compile them
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, env=plain)
     assert run.stdout.strip() == "[2.0, 2.0, 4.0, 4.0]", run.stderr
 
 

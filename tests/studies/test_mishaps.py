@@ -40,6 +40,7 @@ def wait_for(condition):
 
 
 @pytest.mark.parametrize("where", ["act", "update"])
+@pytest.mark.usefixtures("undrawn")
 def test_a_failing_run_is_reported_and_the_others_finish(own, where):
     path = own(parameters=f'fail_in = "{where}"')
     result = CliRunner().invoke(app, ["run", str(path), "--jobs", "1"])

@@ -60,6 +60,7 @@ def test_changed_source_is_never_answered_from_the_store(own, tmp_path, jobs):
     assert regret() == pytest.approx(150)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_changed_data_file_is_computed_afresh(tmp_path):
     world = {"id": "BBW-MAB-v0", "schedule": "table", "schedule_options": {"table": "rates.csv"}}
     description = {"seeds": 1, "agents": ["ucb1"], "worlds": {"w": world}}

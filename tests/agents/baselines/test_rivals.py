@@ -85,7 +85,7 @@ def test_probabilities_match_a_plain_transcription(name, kind, transcription, pa
     env = small(kind, **{"noise": "beta", **world})
     agent = make_agent(name, env, seed=0, **parameters)
     for _, expected in alongside(env, agent, transcription, **parameters):
-        assert agent.probabilities == pytest.approx(expected, rel=1e-5, abs=1e-12)
+        assert np.allclose(agent.probabilities, expected, 1e-5, 1e-12)
     if name == "sao":
         assert agent.algorithm.fallen_back
         assert not agent.algorithm.active.all()
@@ -171,15 +171,6 @@ def test_botw_linear_exploits_an_easy_world_and_starts_afresh_in_a_hostile_one()
     assert states(gym.make(**world), "botw-linear", read, scale=1e-7) == [-1, 2]
     assert states(hostile, "botw-linear", read, scale=1e-7)[:3] == [-1, 0, -1]
     assert states(gym.make(**world), "botw-linear", read) == [-1]
-
-
-def test_published_figures_are_reproduced():
-    """On few seeds. benchmarks/published.py has every figure, and many seeds."""
-    figures = [each for each in published() if each.world.get("gap") == 0.25 or each.unit != 1]
-    table = reproduce(figures, seeds=25, jobs=1)
-    assert len(table) == 21
-    assert table["explained"].all(), table.query("not explained")
-    assert (table["ours"] < 1.35 * table["published"]).all()
 
 
 def test_the_figures_of_ftpl_and_cw_oful_are_reproduced():

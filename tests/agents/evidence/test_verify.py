@@ -41,7 +41,7 @@ class Deaf:
 
 
 def test_verify_passes_bobw():
-    findings = list(Verifier(seeds=2).findings())
+    findings = list(Verifier(horizon=100_000, seeds=2).findings())
     assert {finding.verdict for finding in findings} == {"holds"}
     stochastic = [each for each in findings if each.promise == "ln T, stochastic"][2]
     corrupted = [each for each in findings if each.case.startswith("budget")][2]
