@@ -25,7 +25,7 @@ def bandits():
     return LastActionAndReward(world)
 
 
-def train(steps):
+def train(steps, seed):
     model = RecurrentPPO(
         "MlpLstmPolicy",
         make_vec_env(bandits, COPIES),
@@ -39,16 +39,16 @@ def train(steps):
         policy_kwargs={"lstm_hidden_size": 32, "net_arch": []},
         tensorboard_log="bbw-meta-rl",
         device="cpu",
-        seed=1_000_000,  # far from the seeds of the comparison, so that its bandits are new
+        seed=1_000_000 * seed,  # far from the seeds of the comparison, so that its bandits are new
     )
     model.learn(steps, RegretCallback()).logger.close()
     return model
 
 
-def main(steps=250_000, seeds=300):
+def main(steps=250_000, seeds=300, training_seed=1):
     torch.set_num_threads(1)  # more only slow so small a network
     agents = {
-        "recurrent PPO": frozen(train(steps)),
+        "recurrent PPO": frozen(train(steps, training_seed)),
         "thompson": "thompson",
         # Behind a wrapper with a step of its own, bobw would not trust the world's range.
         "bobw": partial(bbw_gym.make_agent, "bobw", reward_range=(0, 1)),
