@@ -20,7 +20,7 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Let one process start on the worlds and another on the agents, to compile each only once."""
     places = {"schedules": -2, "worlds": -1, "agent": 1, "agents": 1}
-    items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], 0))
+    items.sort(key=lambda item: places.get(item.nodeid.removeprefix("tests/").split("/")[0], 0))
 
 
 def pytest_collection_finish():
