@@ -85,7 +85,7 @@ def test_probabilities_match_a_plain_transcription(name, kind, transcription, pa
     env = small(kind, **{"noise": "beta", **world})
     agent = make_agent(name, env, seed=0, **parameters)
     for _, expected in alongside(env, agent, transcription, **parameters):
-        assert np.allclose(agent.probabilities, expected, 1e-5, 1e-12)
+        assert agent.probabilities == pytest.approx(expected, rel=1e-5, abs=1e-12)
     if name == "sao":
         assert agent.algorithm.fallen_back
         assert not agent.algorithm.active.all()
