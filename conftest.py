@@ -18,7 +18,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Let one process start on the worlds and another on the agents, to compile each only once."""
+    """Keep the worlds and the agents apart, so that two processes seldom compile the same code."""
     places = {"schedules": -2, "worlds": -1, "agent": 1, "agents": 1}
     items.sort(key=lambda item: places.get(item.nodeid.removeprefix("tests/").split("/")[0], 0))
 
