@@ -18,6 +18,7 @@ nav:
       - compiled.md
   - Experiments:
       - experiments.md
+      - suite.md
       - papers.md
       - own-data.md
   - Reinforcement learning:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from bbw_gym.experiments.compare import compare
     from bbw_gym.experiments.evaluation import evaluate
     from bbw_gym.experiments.results import Results
+    from bbw_gym.experiments.suite.results import SuiteResults
+    from bbw_gym.experiments.suite.running import suite
     from bbw_gym.storage.history import read_history
     from bbw_gym.studies.store import load_results
     from bbw_gym.studies.study import Study
@@ -31,6 +33,7 @@ __all__ = [
     "Problem",
     "Results",
     "Study",
+    "SuiteResults",
     "animate",
     "check_agent",
     "compare",
@@ -41,6 +44,7 @@ __all__ = [
     "make_vec",
     "open_agent",
     "read_history",
+    "suite",
 ]
 
 _LAZY = {
@@ -56,6 +60,8 @@ _LAZY = {
     "load_results": "bbw_gym.studies.store",
     "Results": "bbw_gym.experiments.results",
     "compare": "bbw_gym.experiments.compare",
+    "suite": "bbw_gym.experiments.suite.running",
+    "SuiteResults": "bbw_gym.experiments.suite.results",
 }
 
 

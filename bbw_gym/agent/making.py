@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from bbw_gym.agent.agent_file import holds_code, without_code
 from bbw_gym.agent.own import built, is_algorithm, spec_of
-from bbw_gym.agent.specs import AgentSpec, agent_specs, refuse_unmet
+from bbw_gym.agent.specs import AgentSpec, UnservedProblem, agent_specs, refuse_unmet
 from bbw_gym.agent.view import View
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
@@ -65,7 +65,9 @@ def make_agent(
         raise ValueError(f"{name} needs reward_range=(low, high), since {why}; bobw needs none")
     refuse_unmet(name, spec.unmet(problem), problem, own)
     if own and problem.hides_rewards and "graph" not in spec.reads:
-        raise ValueError(f"this graph hides some arms' rewards, so {name}.READS must have 'graph'")
+        raise UnservedProblem(
+            f"this graph hides some arms' rewards, so {name}.READS must have 'graph'"
+        )
     agent = _build(spec, own, problem.keeping(spec.reads), seed, parameters)
     if not agent.problem.context_size:  # with contexts to model, it can do without the policies
         _refuse_if_withheld(name, whole, {"policies"} & {*spec.reads})

@@ -21,6 +21,10 @@ class Agent(Protocol):
         """Learn from the last action's reward, and from the ``info`` that ``step`` returned."""
 
 
+class UnservedProblem(ValueError):
+    """An agent was asked for that cannot play this problem."""
+
+
 @dataclass(frozen=True)
 class Need:
     """Something that an agent requires of a problem.
@@ -112,7 +116,7 @@ def refuse_unmet(name: str, needs: Iterable[Need], problem: Problem, own: bool =
     for need in needs:
         if not need.met_by(problem):
             hint = _ANY_NOISE if own and need is BOUNDED else ""
-            raise ValueError(
+            raise UnservedProblem(
                 f"{name} cannot serve this {problem.kind} problem: it needs {need.description}. "
                 f"{hint}These agents can: {', '.join(agents_for(problem))}"
             )

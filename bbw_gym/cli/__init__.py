@@ -6,7 +6,7 @@ from importlib import metadata
 
 import typer
 
-from bbw_gym.cli import evaluate, grade, labs, play, run, show
+from bbw_gym.cli import evaluate, grade, labs, play, run, show, suite
 
 app = typer.Typer(
     help="Bandit worlds, and one agent that does well in easy and hostile ones alike.",
@@ -18,6 +18,7 @@ app.command()(show.demo)
 app.command("list")(show.list_all)
 app.command()(run.compare)
 app.command()(run.run)
+app.command()(suite.suite)
 app.command()(evaluate.evaluate)
 app.command()(play.play)
 app.command()(labs.labs)

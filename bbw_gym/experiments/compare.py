@@ -41,7 +41,7 @@ def compare(
         The runs, with their tables, figures and report.
     """
     worlds = dict(env) if isinstance(env, Mapping) else {world_name(env): env}
-    entrants = _labelled(agents)
+    entrants = labelled_agents(agents)
     matches = [
         Match(str(world), agent, each, entrant)
         for world, each in worlds.items()
@@ -78,7 +78,8 @@ def run_matches(
     return Results.of(finished, worlds, agents, flagged)
 
 
-def _labelled(agents: Agents) -> dict[str, Entrant]:
+def labelled_agents(agents: Agents) -> dict[str, Entrant]:
+    """The agents by their labels, however they were given."""
     if isinstance(agents, Mapping):
         pairs = [(str(label), entrant) for label, entrant in agents.items()]
     else:

@@ -1,0 +1,1 @@
+"""The suite: a fixed set of hard worlds, in which agents are ranked by their worst case."""

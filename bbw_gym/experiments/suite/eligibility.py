@@ -1,0 +1,36 @@
+"""Which kinds of world an agent is scored on."""
+
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.specs import UnservedProblem
+from bbw_gym.experiments.match import Entrant, Match
+from bbw_gym.experiments.suite.kinds import still
+from bbw_gym.worlds.base import world_of
+from bbw_gym.worlds.registration import make_env
+
+
+def why_not_scored(label: str, entrant: Entrant, kind: str) -> str | None:
+    """Build the agent for a world of this kind, and give the reason if it is not to play there.
+
+    Only a refusal counts as a reason. Any other error is the agent's own, and is raised.
+    """
+    env = make_env(**still(kind, [0.4, 0.6, 0.5]))
+    with Match(kind, label, env, entrant).fresh(0, lend=False) as (match, _):
+        try:
+            agent = match.seat(0)
+        except UnservedProblem:
+            return "it does not serve such problems"
+        except NotImplementedError as error:
+            return f"building it raised {error!r}"
+        except Exception as error:
+            error.add_note(
+                f"This came from building {label} for the kind {kind!r}. An agent that cannot play "
+                "a kind should raise NotImplementedError there; or choose others with kinds=."
+            )
+            raise
+    # An agent with its own act and update is handed the observation and the reward, come what may.
+    shown = agent.problem if isinstance(agent, AlgorithmAgent) else None
+    if world_of(env).problem.hides_rewards and shown is None:
+        return "it would be handed rewards that the graph hides"
+    if kind == "contextual" and shown and shown.policies is None and not shown.context_size:
+        return "it reads neither the policies nor the context"
+    return None
