@@ -49,8 +49,7 @@ def test_compare_needs_no_file(tmp_path):
     assert (tmp_path / "a.pdf").exists()
 
 
-def test_verify_exits_with_an_error_for_a_broken_learner(tmp_path, monkeypatch):
-    monkeypatch.setattr("bbw_agents.evidence.verify.Verifier.growth", lambda _: ())  # the long part
+def test_verify_exits_with_an_error_for_a_broken_learner(tmp_path):
     example = (Path(__file__).parents[2] / "examples" / "own_learner.py").read_text()
     (tmp_path / "broken.py").write_text(example.replace("self.regrets +=", "self.regrets -="))
     arguments = ["verify", "--learner", f"{tmp_path}/broken.py:RegretMatching"]
@@ -106,7 +105,7 @@ def test_any_world_can_be_played_and_left_early(world):
 
 
 @pytest.mark.parametrize(
-    "command", ["demo", "list", "compare", "run", "play", "verify", "reproduce"]
+    "command", ["demo", "list", "compare", "run", "suite", "play", "verify", "reproduce"]
 )
 def test_every_command_has_help(command):
     assert command in bbw("--help")

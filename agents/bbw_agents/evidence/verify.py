@@ -30,7 +30,6 @@ from bbw_gym.problem import Problem
 from bbw_gym.worlds.base import world_of
 
 GAP = 0.4
-SLACK = 0.25  # on a fitted exponent: the room that a logarithmic factor takes at these horizons
 
 
 class Finding(NamedTuple):
@@ -59,7 +58,6 @@ class Run(NamedTuple):
     """One episode, or the mean of several."""
 
     regret: float
-    observed_regret: float
     strays: float  # plays of anything but a fixed candidate
     led: float
     restarts: float
@@ -83,7 +81,6 @@ class Verifier:
     def findings(self) -> Iterator[Finding]:
         yield from self.stability()
         yield from self.candidate_awareness()
-        yield from self.growth()
 
     def stability(self) -> Iterator[Finding]:
         """Regret <= sqrt(c1 sum 1/q) + c2 / min q, when feedback comes with probability q."""
@@ -120,52 +117,8 @@ class Verifier:
         bound = math.sqrt(c1 * log_t * run.strays) + c2 * log_t
         yield _finding("less against the candidate", case, run.regret, bound, env, run)
 
-    def growth(self) -> Iterator[Finding]:
-        """Theorem 6: R + sqrt(R C) with R = c1 ln T / gap, or sqrt(T) against an adversary."""
-        horizons = [self.horizon // 16, self.horizon // 4, self.horizon]
-        yield from self.sweep(
-            "ln T, stochastic", 0, {t: self.make(horizon=t) for t in horizons}, "T"
-        )
-        phases = {t: self.make(horizon=t, schedule="phases") for t in horizons}
-        yield from self.sweep("sqrt(T), adversarial", 0.5, phases, "T")
-        gaps = {k / GAP: self.make(gap=GAP / k) for k in (1, 2, 4)}
-        yield from self.sweep("1 / gap", 1, gaps, "1/gap")
-        budgets = {
-            t * GAP / 20: self.make(budget=t * GAP / 20, schedule="targeted") for t in horizons
-        }
-        yield from self.sweep("sqrt(C), observed regret", 0.5, budgets, "budget")
-
-    def sweep(
-        self, promise: str, exponent: float, envs: dict[Any, gym.Env[Any, Any]], name: str
-    ) -> Iterator[Finding]:
-        """A finding for each world, and one for the exponent at which the regret grows."""
-        findings = []
-        for value, env in envs.items():
-            run, case = self.mean_run(env), f"{name} = {value:,g}"
-            bound = self.theorem(env)
-            findings.append(_finding(promise, case, run.observed_regret, bound, env, run))
-            yield findings[-1]
-        logs = np.log([max(1, finding.measured) for finding in findings])
-        slope = float(np.polyfit(np.log(list(envs)), logs, 1)[0])
-        informative = all(finding.informative for finding in findings)
-        if self.proved and slope > exponent + SLACK:
-            # Below its bound the theorem allows any slope, and the proofs' constants start slowly.
-            informative = any(finding.fails for finding in findings)
-        yield Finding(promise, f"exponent in {name}", slope, exponent + SLACK, informative)
-
-    def theorem(self, env: gym.Env[Any, Any]) -> float:
-        """The bound on the regret in this world's regime."""
-        world, (c1, c2) = world_of(env), self.constants(env)
-        log_t = math.log(world.horizon)
-        if world.plan.regime == "adversarial":
-            return math.sqrt(4 * c1 * world.horizon) + c2 * log_t**2
-        second, best = np.sort(_policy_values(env))[-2:]
-        stochastic = c1 * log_t / (best - second)
-        corruption = 2 * world.plan.budget if world.plan.regime == "corrupted" else 0
-        return float(stochastic + math.sqrt(stochastic * corruption) + c2 * log_t)
-
-    def make(self, **keywords: Any) -> gym.Env[Any, Any]:
-        return gym.make(self.world, **{"horizon": self.horizon, "gap": GAP, **keywords})
+    def make(self) -> gym.Env[Any, Any]:
+        return gym.make(self.world, horizon=self.horizon, gap=GAP)
 
     def build(self, env: gym.Env[Any, Any], seed: int = 0) -> tuple[AlgorithmAgent, Epochs]:
         agent = make_agent(self.agent, env, seed, **self.parameters)
@@ -188,7 +141,6 @@ class Verifier:
         curve = run_episode(env, agent, seed)
         return Run(
             curve.regret[-1],
-            curve.observed_regret[-1],
             strays=fixed.strays if fixed else math.nan,
             led=watched.led / world_of(env).horizon if watched else math.nan,
             restarts=restarts_in(agent) if watched else math.nan,

@@ -43,10 +43,18 @@ class Deaf:
 def test_verify_passes_bobw():
     findings = list(Verifier(horizon=100_000, seeds=2).findings())
     assert {finding.verdict for finding in findings} == {"holds"}
-    stochastic = [each for each in findings if each.promise == "ln T, stochastic"][2]
-    corrupted = [each for each in findings if each.case.startswith("budget")][2]
-    assert stochastic.led > 0.5
-    assert stochastic.restarts < 1 <= corrupted.restarts
+    assert {finding.promise for finding in findings} == {
+        "the base is stable",
+        "sqrt(T) against every action",
+        "less against the candidate",
+    }
+    worst, specialist = findings[3:5]
+    assert (worst.case, specialist.case) == (
+        "the candidate is the worst",
+        "the candidate is restarting",
+    )
+    assert specialist.led > 0.5
+    assert specialist.restarts < 1
 
 
 def test_the_rigs_leave_an_agents_play_as_it_is():
