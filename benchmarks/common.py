@@ -1,7 +1,6 @@
 """What the benchmarks share."""
 
 import json
-import math
 import sys
 import time
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import gymnasium as gym
 
 import bbw_gym
-from bbw_agents.estimators import estimator_for
 from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.suite.yardstick import yardstick as yardstick_of
 
 SCORECARD = json.loads(Path(__file__).with_name("scorecard.json").read_text())
 WORLDS = ["mab", "graph", "linear", "contextual"]
@@ -62,10 +61,8 @@ def fused_rate(env, agent, repeats=5):
 
 
 def yardstick(env):
-    """sqrt(dim T ln n), the scale of the worst-case regret."""
-    problem = env.unwrapped.problem
-    dimension = estimator_for(problem).dimension
-    return math.sqrt(dimension * problem.horizon * math.log(problem.policy_count))
+    """The unit of the suite's scores in this world."""
+    return yardstick_of(env.unwrapped.problem)
 
 
 def final_regrets(envs, agents, seeds):

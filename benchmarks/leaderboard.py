@@ -1,4 +1,4 @@
-"""The tables of docs/leaderboard.md: every agent in every world that it serves.
+"""The tables of docs/leaderboard.md: the quick suite on each kind of world, and two more.
 
 All of them take many minutes on two cores. Run: python benchmarks/leaderboard.py [TABLE ...]
 To try it quickly, add: --seeds 2 --horizon 500
@@ -11,19 +11,43 @@ import pandas as pd
 
 import bbw_gym
 from bbw_gym.agent import agent_specs, agents_for
+from bbw_gym.experiments.suite.catalogue import GROUPS
+from bbw_gym.experiments.suite.eligibility import why_not_scored
+from bbw_gym.experiments.suite.kinds import KINDS
 from bbw_gym.reports.tables import with_margin
 from bbw_gym.schedules import REGIMES
-from common import (
-    FRESH_ARMS,
-    SCHEDULES,
-    WORLDS,
-    fused_rate,
-    print_header,
-    print_row,
-    scorecard_world,
-)
+from common import FRESH_ARMS, SCHEDULES, fused_rate, print_header, print_row, scorecard_world
 
-TABLES = [*WORLDS, "weak", "fresh", "change"]
+TABLES = [*KINDS, "fresh", "change"]
+SEEDS, HORIZON = 30, 100_000  # of the last two tables
+STRUCTURES = {
+    **dict.fromkeys(["graph", "loopless", "weak"], ("graph",)),
+    "linear": ("features",),
+    "contextual": ("policies", "observation_space"),
+}
+BASELINES = ("tsallis-inf", "thompson", "uniform")  # which read no structure
+
+
+def agent_cell(agent):
+    return f"**`{agent}`**" if agent == "bobw" else f"`{agent}`"
+
+
+def ranked_on(kind):
+    return [
+        name
+        for name, spec in agent_specs().items()
+        if kind == "mab" or name in BASELINES or {*spec.reads} & {*STRUCTURES[kind]}
+        if not why_not_scored(name, name, kind)
+    ]
+
+
+def print_suite(kind, seeds, horizon):
+    summary = bbw_gym.suite(ranked_on(kind), kinds=kind, horizons=horizon, seeds=seeds).summary()
+    print_header("agent", "its worst world", *GROUPS, "worst case", text_columns=2)
+    for row in summary.itertuples():
+        groups = (f"{getattr(row, group):z.2f}" for group in GROUPS)
+        place, worst = f"`{row.family}` at {row.horizon:,}", f"{row.worst:.2f} ± {row.error:.2f}"
+        print_row(agent_cell(row.agent), place, *groups, worst)
 
 
 def print_ranking(envs, seeds, measure="regret", enters=lambda agent: True):
@@ -35,7 +59,7 @@ def print_ranking(envs, seeds, measure="regret", enters=lambda agent: True):
     worst = (means / means.min()).max(axis=1).sort_values()
 
     table = with_margin(summary).unstack().loc[worst.index, columns]
-    table.insert(0, "agent", [f"**`{a}`**" if a == "bobw" else f"`{a}`" for a in worst.index])
+    table.insert(0, "agent", worst.index.map(agent_cell))
     table["worst ratio"] = worst.map("{:.1f}".format)
     rates = pd.Series({agent: fused_rate(first, agent, 2) for agent in agents})
     table["rounds/s"] = rates.round(-4).map("{:,.0f}".format)
@@ -58,22 +82,24 @@ def reads_fresh_arms(agent):
 
 
 def print_table(name, seeds, horizon):
+    if name in KINDS:
+        print_suite(name, seeds, horizon)
+        return
+    seeds, horizon = seeds or SEEDS, horizon or HORIZON
     if name == "fresh":
         envs = {r: gym.make(**FRESH_ARMS, horizon=horizon, regime=r) for r in REGIMES}
         print_ranking(envs, seeds, enters=reads_fresh_arms)
-    elif name == "change":
+    else:
         changes = ("switch at 0.3", "drift")
         envs = {s: scorecard_world("mab", horizon, **SCHEDULES[s]) for s in changes}
         print_ranking(envs, seeds, "dynamic_regret")
-    else:
-        print_ranking({r: scorecard_world(name, horizon, regime=r) for r in REGIMES}, seeds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join(TABLES))
-    parser.add_argument("--seeds", type=int, default=30)
-    parser.add_argument("--horizon", type=int, default=100_000)
+    parser.add_argument("--seeds", type=int)
+    parser.add_argument("--horizon", type=int)
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):
         parser.error(f"there is no table {min(unknown)!r}; choose from {', '.join(TABLES)}")
