@@ -1,209 +1,163 @@
-"""Search for the schedule that hurts bobw most, at several horizons.
+"""Look for the world in which bobw has the worst mean score, as the suite counts it.
 
-For each horizon, every schedule below is tried on a few seeds, and the worst few again on fresh
-ones, so that the figure is not the luck of the search. Regret is the mean observed regret over
-sqrt(dim T ln n): a value that rises tenfold when T rises a hundredfold would be linear regret.
-Each world's last row is for ``switch``, whether or not it was among the worst.
+``search`` draws worlds at random, and gives ever more rounds to the worst of them. The last few are
+run again on fresh seeds, beside an agent that has a theorem, so that their figures are not the luck
+of the search. ``failures`` measures the suite's worlds in which a better arm is easy to miss.
 
-Run: python benchmarks/attack.py
+A score that stays level as the horizon grows is regret of the least possible order. One that rises
+tenfold when the horizon rises a hundredfold (on a weak graph, nearly fivefold) is linear regret.
+
+Run: python benchmarks/attack.py [search] [failures]
 """
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 import gymnasium as gym
-import joblib
 import numpy as np
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
-from bbw_gym.schedules import catalogue
-from bbw_gym.schedules.base import Mirroring, Schedule
-from bbw_gym.support.arrays import Vector
-from common import print_header, print_row, yardstick
+from bbw_gym.experiments.suite.catalogue import geometric_flips
+from bbw_gym.experiments.suite.kinds import KINDS, favouring_least_played, staged, still
+from common import mean_and_error, print_header, print_row, run_parts, yardstick
 
-HORIZONS = [10_000, 100_000, 1_000_000]
-WORLDS = {"BBW-MAB-v0": {"arms": 4}, "BBW-Linear-v0": {"arms": 6, "dim": 3}}
-BUDGET = 250
-SEARCH_SEEDS, FINALISTS, FINAL_SEEDS = range(2), 2, range(100, 124)
+# Each step of the search has its number of worlds, their horizon, and its seeds.
+STEPS = [(400, 10_000, range(4)), (100, 10_000, range(4, 20)), (25, 100_000, range(20, 36))]
+FINALISTS, FRESH_SEED = 4, 1000
+FINAL_SEEDS = {10_000: 100, 100_000: 40, 1_000_000: 16}
+RIVALS = dict.fromkeys(KINDS, "spm") | {
+    "mab": "tsallis-inf",
+    "loopless": "exp3-g",
+    "weak": "exp3-g",
+}
 
-
-class Overtake(Schedule):
-    """The worst arm becomes the best by a margin, from a share of the horizon on.
-
-    The change is the linear one that moves the means most nearly that way.
-    """
-
-    def __init__(self, setting, rng, *, share, margin):
-        super().__init__(setting, rng)
-        self.start = int(share * setting.horizon)
-        self.after = np.array([overtaken(means, setting.problem, margin) for means in self.clean])
-
-    def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
-        for i in range(len(means)):
-            means[i] = self.after[context, i] if round >= self.start else self.clean[context, i]
-        return round >= self.start
+FAILURES = ["late-bloomer", "quiet-bloomer", "rare-prize", "fading-leader"]
+FAILURE_SEEDS = {10_000: 100, 100_000: 40, 1_000_000: 10}
 
 
-def overtaken(means, problem, margin):
-    worst, best = means.argmin(), means.argmax()
-    push = np.eye(len(means))[worst]
-    if problem.features is not None:
-        basis = problem.affine_basis()
-        push = basis @ basis.T @ push
-    after = means + push * (np.ptp(means) + margin) / (push[worst] - push[best])
-    after = after / max(1, np.ptp(after))
-    return (after - min(0, after.min()) - max(0, after.max() - 1)).clip(0, 1)
+class DrawnWorld(NamedTuple):
+    kind: str
+    about: str
+    keywords: Callable[[int], dict]  # for a horizon
 
 
-class Geometric(Mirroring):
-    """Flips each time that the round has grown by a factor, as the epochs' least lengths do."""
-
-    def __init__(self, setting, rng, *, factor):
-        super().__init__(setting, rng)
-        self.factor, self.next, self.weight = float(factor), 40.0, 0.0
-
-    def mirror_weight(self, round, context, arm):
-        if round >= self.next:
-            self.next, self.weight = self.next * self.factor, 1 - self.weight
-        return self.weight
+def log_uniform(rng, low, high):
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-class EpochHunter(Mirroring):
-    """Runs the epoch rule on the actions, and makes each new candidate a bad arm.
-
-    With ``patience`` it first pays the candidate for that share of the epoch's least length.
-    """
-
-    def __init__(self, setting, rng, *, patience):
-        super().__init__(setting, rng)
-        self.patience = float(patience)
-        self.plays = np.zeros(setting.problem.arms)
-        self.candidate, self.length, self.least = 0, 0, 40
-
-    def mirror_weight(self, round, context, arm):
-        mirror_hurts = self.mirror[context, self.candidate] < self.clean[context, self.candidate]
-        weight = 1.0 if mirror_hurts == (self.length >= self.patience * self.least) else 0.0
-        self.plays[arm] += 1
-        self.length += 1
-        rival = self.plays.argmax()
-        if (
-            self.length >= self.least
-            and rival != self.candidate
-            and 2 * self.plays[rival] >= self.length
-        ):
-            self.candidate, self.least, self.length = rival, 2 * self.length, 0
-            self.plays[:] = 0
-        return weight
+def draw_means(rng):
+    """One best base arm, and others that trail it by one to two gaps."""
+    arms, gap = round(log_uniform(rng, 2, 12)), log_uniform(rng, 0.005, 0.45)
+    best = 2 * gap + (1 - 2 * gap) * rng.uniform(0, 0.98)
+    means = best - gap * rng.uniform(1, 2, arms)
+    means[rng.integers(arms)] = best
+    return means, f"{arms} base arms, best {best:.2f}, gap {gap:.3f}"
 
 
-class Jolts(Schedule):
-    """Aimed at the change test: short drops of all the means, to make the specialist forget."""
-
-    def __init__(self, setting, rng, *, period, length):
-        super().__init__(setting, rng)
-        self.period, self.length, self.drop = period, length, float(setting.means.min())
-
-    def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
-        jolted = round % self.period >= self.period - self.length
-        for i in range(len(means)):
-            means[i] = self.clean[context, i] - (self.drop if jolted else 0.0)
-        return jolted
+def draw_noise(rng):
+    if (law := rng.choice(["bernoulli", "gaussian", "none"])) == "gaussian":
+        sd = log_uniform(rng, 0.003, 0.3)
+        return {"noise": "gaussian", "noise_options": {"sd": sd}}, f"sd {sd:.3f}"
+    return {"noise": str(law)}, f"noise {law}"
 
 
-class Creep(Mirroring):
-    """Aimed at the change test too: it reaches the mirror so slowly that no step stands out."""
-
-    def __init__(self, setting, rng, *, share):
-        super().__init__(setting, rng)
-        self.rounds = share * setting.horizon
-
-    def mirror_weight(self, round, context, arm):
-        return min(1.0, round / self.rounds)
+def holds_still(rng, kind, means):
+    return "still", lambda horizon: still(kind, means)
 
 
-class Bait(Overtake):
-    """Aimed at the head start: it lets the specialist bank a lead, and then hides a better arm.
-
-    The table flips in each of the first ``flips`` stretches, which no fixed arm can follow. Then
-    the worst arm overtakes the rest.
-    """
-
-    def __init__(self, setting, rng, *, share, margin, flips):
-        super().__init__(setting, rng, share=share, margin=margin)
-        self.mirror, self.stretch = setting.mirror, self.start // flips + 1
-
-    def apply(self, round: int, context: int, arm: int, means: Vector) -> bool:
-        flipped = (self.start - 1 - round) // self.stretch % 2 == 1
-        table = self.after if round >= self.start else self.mirror if flipped else self.clean
-        for i in range(len(means)):
-            means[i] = table[context, i]
-        return True
+def improves(rng, kind, means):
+    """A worse arm becomes the best, early enough that it is the best in hindsight too."""
+    arm, after = rng.choice(np.argsort(means)[:-1]), means.copy()
+    after[arm] = means.max() + (1 - means.max()) * rng.uniform(0.05, 1)
+    start = rng.uniform(0.02, 0.95) * (after[arm] - means.max()) / (after[arm] - means[arm])
+    about = f"an arm goes from {means[arm]:.2f} to {after[arm]:.2f} at {start:.3f}"
+    return about, lambda horizon: staged(kind, [means, after], [start])
 
 
-def attacks(horizon):
-    """(schedule, options, gap). The small gap shrinks with the horizon, as in the lower bound."""
-    small = round(8 / horizon**0.5, 3)
-    for gap in (small, 0.1, 0.4):
-        yield None, {}, gap
-        yield from (("switch", {"share": share}, gap) for share in (0.02, 0.1, 0.3, 0.45))
-        yield from (
-            ("overtake", {"share": s, "margin": m}, gap) for s, m in [(0.05, 0.03), (0.6, 0.3)]
-        )
-        yield from (("geometric", {"factor": factor}, gap) for factor in (1.5, 3))
-        yield from (("epoch-hunter", {"patience": patience}, gap) for patience in (0, 0.5))
-        yield from (("adaptive", {"block": block}, gap) for block in (1, 100))
-        yield from (("jolts", {"period": p, "length": 60}, gap) for p in (horizon // 10, 2000))
-        yield "creep", {"share": 0.5}, gap
-        yield "bait", {"share": 0.2, "margin": 0.1, "flips": 4}, gap
-        yield "drift", {"period": horizon // 20}, gap
-        yield from ((name, {}, gap) for name in ("front", "bursts", "targeted"))
+def fades(rng, kind, means):
+    after, start = means.copy(), rng.uniform(0.02, 0.7)
+    after[means.argmax()] *= rng.random()
+    about = f"the best falls to {after[means.argmax()]:.2f} at {start:.3f}"
+    return about, lambda horizon: staged(kind, [means, after], [start])
 
 
-def damage(world, horizon, attack, seeds):
-    schedule, options, gap = attack
-    catalogue.SCHEDULES["adversarial"] |= {
-        "overtake": Overtake,
-        "geometric": Geometric,
-        "jolts": Jolts,
-        "creep": Creep,
-        "bait": Bait,
-        "epoch-hunter": EpochHunter,
+def flips(rng, kind, means):
+    factor = log_uniform(rng, 1.2, 8)
+    about = f"flips at powers of {factor:.2f}"
+    return about, lambda horizon: geometric_flips(kind, sorted(means), factor, horizon)
+
+
+def mirrors(rng, kind, means):
+    block = round(log_uniform(rng, 1, 2000))
+    schedule = {"schedule": "adaptive", "schedule_options": {"block": block}}
+    return f"adaptive, block {block}", lambda horizon: still(kind, means) | schedule
+
+
+def raises_least_played(rng, kind, means):
+    block, high = round(log_uniform(rng, 1, 2000)), rng.uniform(means.max(), 1)
+    about = f"the least played pays {high:.2f}, block {block}"
+    return about, lambda horizon: favouring_least_played(kind, means, high, block)
+
+
+def draw_world(rng):
+    kind, (means, instance) = str(rng.choice(KINDS)), draw_means(rng)
+    if (lot := rng.random()) < 0.15:
+        prize = log_uniform(rng, 0.001, 0.1)
+        steady = prize * rng.uniform(0.2, 0.9)
+        is_prize = means == means.max()
+        world = staged(kind, [np.where(is_prize, prize, steady)], spreads=is_prize)
+        about = f"{len(means)} base arms; one pays 1 with chance {prize:.4f}, others {steady:.4f}"
+        return DrawnWorld(kind, about, lambda horizon: world)
+    if lot < 0.3:
+        spreads = rng.random(len(means)) ** 3
+        spreads[means.argmax()] = rng.uniform(0.5, 1)
+        about = f"{instance}; unequal variances, spread of the best {spreads[means.argmax()]:.2f}"
+        return DrawnWorld(kind, about, lambda horizon: staged(kind, [means], spreads=spreads))
+    changes = [holds_still, improves, improves, fades, flips, mirrors, raises_least_played]
+    change, keywords = rng.choice(changes)(rng, kind, means)
+    noise, law = draw_noise(rng)
+    return DrawnWorld(kind, f"{instance}; {change}; {law}", lambda t: keywords(t) | noise)
+
+
+def scores(worlds, agent, horizon, seeds):
+    """For each world, the scores of its runs."""
+    envs = {
+        str(i): gym.make(**each.keywords(horizon), horizon=horizon) for i, each in enumerate(worlds)
     }
-    budget = BUDGET if schedule in catalogue.SCHEDULES["corrupted"] else None
-    keywords = {"schedule": schedule, "schedule_options": options, "budget": budget, "gap": gap}
-    env = gym.make(world, horizon=horizon, **keywords, **WORLDS[world])
-    runs = [run_episode(env, bbw_gym.make_agent("bobw", env, seed), seed) for seed in seeds]
-    return np.array([curve.observed_regret[-1] for curve in runs]) / yardstick(env)
+    runs = bbw_gym.compare(envs, agent, seeds, progress=False).final().groupby("world")
+    return [runs.get_group(name)["observed_regret"] / yardstick(env) for name, env in envs.items()]
 
 
-def main():
-    parallel = joblib.Parallel(-1)
+def search():
+    rng = np.random.default_rng(0)
+    worlds = [draw_world(rng) for _ in range(STEPS[0][0])]
+    for count, horizon, seeds in STEPS:
+        means = [each.mean() for each in scores(worlds[:count], "bobw", horizon, seeds)]
+        worlds = [worlds[place] for place in np.argsort(means)[::-1]]
 
-    def ranked(world, horizon, tried, seeds):
-        found = parallel(joblib.delayed(damage)(world, horizon, each, seeds) for each in tried)
-        return sorted(zip(found, tried, strict=True), key=lambda pair: -pair[0].mean())
+    print_header("kind", "world", "agent", *map("{:,}".format, FINAL_SEEDS), text_columns=3)
+    for world in worlds[:FINALISTS]:
+        for agent in ("bobw", RIVALS[world.kind]):
+            cells = [
+                mean_and_error(*scores([world], agent, t, range(FRESH_SEED, FRESH_SEED + seeds)), 2)
+                for t, seeds in FINAL_SEEDS.items()
+            ]
+            place = (world.kind, world.about) if agent == "bobw" else ("", "")
+            print_row(*place, f"`{agent}`", *cells)
 
-    def report(world, horizon, ranking):
-        found, (schedule, options, gap) = ranking[0]
-        settings = ", ".join(f"{key} {value}" for key, value in {**options, "gap": gap}.items())
-        mean = f"{found.mean():.2f} ± {found.std(ddof=1) / len(found) ** 0.5:.2f}"
-        worst = max(each.max() for each, _ in ranking)
-        print_row(
-            f"`{world}`",
-            f"{horizon:,}",
-            f"{schedule or 'stochastic'}: {settings}",
-            mean,
-            f"{worst:.1f}",
-        )
 
-    print_header("world", "rounds", "worst schedule", "its mean", "worst seed", text_columns=3)
-    for world in WORLDS:
-        for horizon in HORIZONS:
-            search = ranked(world, horizon, list(attacks(horizon)), SEARCH_SEEDS)
-            steady = sorted(search, key=lambda pair: -pair[0].min())  # hurts on every seed
-            finalists = {repr(a): a for _, a in search[:FINALISTS] + steady[:FINALISTS]}
-            report(world, horizon, ranked(world, horizon, finalists.values(), FINAL_SEEDS))
-        switches = [("switch", {"share": 0.3}, gap) for gap in (0.1, 0.4)]
-        report(world, HORIZONS[-1], ranked(world, HORIZONS[-1], switches, range(100, 150)))
+def failures():
+    columns = [
+        bbw_gym.suite("bobw", families=FAILURES, horizons=horizon, seeds=seeds, progress=False)
+        .runs.groupby(["kind", "family"], sort=False)["score"]
+        .apply(mean_and_error, 2)
+        for horizon, seeds in FAILURE_SEEDS.items()
+    ]
+    print_header("kind", "family", *map("{:,}".format, FAILURE_SEEDS), text_columns=2)
+    for kind, family in columns[0].index:
+        print_row(kind, f"`{family}`", *(column[kind, family] for column in columns))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(search, failures)
