@@ -53,7 +53,9 @@ class SuiteResults:
     def by_kind(self) -> pd.DataFrame:
         """Return the worst cases of ``summary`` for each kind of world, ranked within the kind."""
         table = self._worst_cases(["kind", "agent"])
-        kinds = [table[table["kind"] == kind] for kind in self.runs["kind"].unique()]
+        kinds: list[pd.DataFrame] = [
+            table[table["kind"] == kind] for kind in self.runs["kind"].unique()
+        ]
         return pd.concat(kinds, ignore_index=True)
 
     def by_family(self) -> pd.DataFrame:
