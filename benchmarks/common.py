@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import functools
 import json
 import sys
 import time
@@ -8,6 +9,12 @@ from pathlib import Path
 import gymnasium as gym
 
 import bbw_gym
+from bbw_agents.baselines.changing.restarting import READS, Restarting
+from bbw_agents.blackbox.recipes import assemble, built_in_specialists
+from bbw_agents.blackbox.specialists import Specialists
+from bbw_agents.constants import CONSTANTS
+from bbw_gym.algorithm_agent import AlgorithmAgent
+from bbw_gym.compiled import Part
 from bbw_gym.experiments.episode import run_episode
 from bbw_gym.experiments.suite.yardstick import yardstick as yardstick_of
 
@@ -27,6 +34,44 @@ FRESH_ARMS = {"id": "BBW-LinearContextual-v0", "arms": 20, "dim": 5, "redraw": T
 
 def scorecard_world(name, horizon=100_000, **keywords):
     return gym.make(**{**SCORECARD[name], "horizon": horizon, **keywords})
+
+
+def bobw_from(values, problem, seed, specialists=None):
+    """bobw with some of its constants changed. With none changed, it plays as the default does."""
+    constants = CONSTANTS._replace(**values)
+
+    def restarting(problem, seed):
+        seen = problem.keeping(READS)
+        return AlgorithmAgent(Restarting(seen, constants), seen, seed, adaptive=True)
+
+    named = built_in_specialists(problem) if specialists is None else specialists
+    given = [restarting if each == "restarting" else each for each in named]
+    return assemble(Specialists(given, problem, seed), constants)
+
+
+class Failing(Part):
+    """Plays the best arm of each context for some rounds, and afterwards one at random."""
+
+    def __init__(self, problem, *, best, observations, lasts):
+        self.best, self.observations, self.lasts = best, observations, lasts
+        self.arms = problem.arms
+
+    def choose(self, decision, rng):
+        context, seen = 0, decision.context
+        while context + 1 < len(self.best) and (self.observations[context] != seen).any():
+            context += 1
+        self.lasts -= 1
+        decision.play(self.best[context] if self.lasts >= 0 else int(rng.random() * self.arms))
+
+    def learn(self, decision, feedback):
+        pass
+
+
+def failing(env, lasts):
+    """A specialist for this world that is right for so many rounds, and then no better than chance."""
+    instance = env.unwrapped.instance
+    best, observations = instance.means.argmax(axis=1), instance.observations.astype(float)
+    return functools.partial(Failing, best=best, observations=observations, lasts=lasts)
 
 
 def best_time(work, repeats=5, warm=False, clock=time.process_time):

@@ -1,129 +1,189 @@
-"""Fit the constants of bobw and of its specialist, on generated instances only.
+"""Fit the constants of bobw and of its specialist, on generated worlds only.
 
-Each generation of the search (CMA-ES) meets fresh instances and seeds, and no instance of the
-scorecard or of any other benchmark is among them. The score adds up regret in each kind of world,
-as a multiple of a rival's or of sqrt(dim T ln n), with the weights below. The search starts from
-the constants in the source. Those are an earlier search's result, moved towards caution, because a
-mean over a few seeds hardly sees the one run in a hundred that goes badly.
+Each generation of the search (CMA-ES) meets newly drawn worlds and seeds, none of which is in the
+suite or the scorecard. A candidate's loss in a world is its regret as a multiple of the mean over
+its generation, or where regret can be negative, the excess of its score over that mean. The search
+starts from the round numbers in START, and ends by printing the mean of its last generations, which
+is what agents/bbw_agents/blackbox/constants.py holds.
 
-Run: python benchmarks/tune.py [GENERATIONS]   (about 25 s each, on two cores)
+Run: python benchmarks/tune.py [GENERATIONS]   (about 8 s each, on two cores)
 """
 
-import functools
-import itertools
 import math
 import sys
+from typing import NamedTuple
 
 import cma
 import gymnasium as gym
 import joblib
 import numpy as np
 
-import bbw_gym
-from attack import Overtake
-from bbw_agents.baselines.changing.restarting import READS, THRESHOLD, WIDTHS, Restarting
-from bbw_agents.blackbox.constants import ADVISED, GUARDED
-from bbw_agents.blackbox.recipes import blackbox
-from bbw_agents.estimators.scales import MeasuredScale
-from bbw_gym.algorithm_agent import AlgorithmAgent
+from attack import draw_noise, log_uniform
 from bbw_gym.experiments.episode import run_episode
-from bbw_gym.schedules import catalogue
-from common import EXPONENTIAL, THOMPSON, yardstick
+from bbw_gym.experiments.suite.kinds import staged
+from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED
+from common import bobw_from, failing, yardstick
 
-HORIZON = 50_000
-POPULATION = 10
-START = ADVISED._asdict() | WIDTHS._asdict()
-FITTED = [name for name in START if name not in ("first_epoch", "patience", "ridge")]
-# For each schedule: its keywords, what its regret is measured in, its weight, and its seeds.
-TRIALS = [
-    ({}, THOMPSON, 1.0, 2),
-    ({"schedule": "phases"}, EXPONENTIAL, 2.0, 1),
-    ({"schedule": "front", "budget": 150}, None, 0.4, 1),
-    ({"schedule": "switch", "schedule_options": {"share": 0.3}}, None, 0.3, 1),
-    ({"schedule": "adaptive"}, None, 0.4, 1),
-    ({"schedule": "overtake", "schedule_options": {"share": 0.03, "margin": 0.1}}, None, 0.4, 2),
-    ({"schedule": "overtake", "schedule_options": {"share": 0.1, "margin": 0.15}}, None, 0.2, 1),
-]
-
-
-def instances(rng):
-    """The keywords of some worlds: equal gaps, spread gaps, rare and common rewards, structure."""
-
-    def generated(world, **keywords):
-        seed = int(rng.integers(1000, 10**6))
-        return {
-            "id": f"BBW-{world}-v0",
-            "gap": rng.uniform(0.1, 0.3),
-            "instance_seed": seed,
-        } | keywords
-
-    def between(low, high, arms):
-        return {"id": "BBW-MAB-v0", "means": np.linspace(low, high, arms)}
-
-    return [
-        generated("MAB", arms=rng.integers(3, 16)),
-        between(rng.uniform(0.1, 0.3), rng.uniform(0.6, 0.9), rng.integers(4, 14)),
-        between(0.01, rng.uniform(0.06, 0.15), rng.integers(3, 7)),
-        between(rng.uniform(0.8, 0.9), 0.98, rng.integers(3, 7)),
-        generated("Graph", arms=rng.integers(12, 25), graph_options={"size": rng.integers(3, 7)}),
-        generated("Graph", arms=rng.integers(12, 25), graph="random"),
-        generated("Linear", arms=rng.integers(10, 25), dim=rng.integers(3, 7)),
-        generated("Contextual", contexts=rng.integers(4, 9), policy_count=rng.integers(20, 70)),
-    ]
+POPULATION, AVERAGED = 12, 12
+START = {
+    "rate": 40.0,
+    "boldness": 8.0,
+    "width": 0.15,
+    "floor_gain": 1.5,
+    "floor_span": 0.1,
+    "floor_noise": 0.03,
+    "weak_floor": 7.0,
+    "share": 2.0,
+    "head_start": 1.5,
+    "trust": 3.0,
+    "kept": 1.5,
+    "spread": 0.45,
+}
 
 
-def agent_with(values, problem, seed):
-    constants, widths = (
-        each._replace(**{name: values[name] for name in each._fields}) for each in (ADVISED, WIDTHS)
-    )
-    constants = constants if problem.policies is None else GUARDED
-    seen = problem.keeping(READS)
-    specialist = AlgorithmAgent(Restarting(seen, THRESHOLD, widths), seen, seed + 1, adaptive=True)
-    epochs = blackbox(problem, [specialist.player], MeasuredScale(), constants)
-    return AlgorithmAgent(epochs, problem, seed, adaptive=True)
+class Trial(NamedTuple):
+    group: str
+    world: dict
+    weight: float = 1.0
+    measure: str = "regret"  # or dynamic_regret, or score
+    specialists: tuple | None = None  # a number stands for a model that is right for so long
+    declared: bool = True  # whether the agent is told the reward range
 
 
-def regrets(world, trial, candidates, seed):
-    """Each candidate's mean regret in one instance and trial, in that trial's unit."""
-    catalogue.SCHEDULES["adversarial"]["overtake"] = Overtake
-    keywords, rivals, _, seeds = trial
-    env = gym.make(**world, **keywords, horizon=HORIZON)
-    problem = env.unwrapped.problem
+def generated(rng, kind):
+    """A still world of one kind, with a size, a gap and a horizon of its own."""
+    world = {"gap": log_uniform(rng, 0.08, 0.4), "instance_seed": int(rng.integers(1000, 10**6))}
+    world["horizon"] = round(log_uniform(rng, 10_000, 100_000))
+    arms = int(rng.integers(12, 25))
+    if kind == "mab":
+        return world | {"id": "BBW-MAB-v0", "arms": int(rng.integers(3, 13))}
+    if kind == "graph":
+        return world | {
+            "id": "BBW-Graph-v0",
+            "arms": arms,
+            "graph": rng.choice(["cliques", "cycle"]),
+        }
+    if kind == "weak":
+        return world | {"id": "BBW-Graph-v0", "arms": arms // 3, "graph": "revealing-action"}
+    if kind == "linear":
+        return world | {"id": "BBW-Linear-v0", "arms": arms, "dim": int(rng.integers(3, 9))}
+    sizes = {"contexts": int(rng.integers(4, 9)), "policy_count": 3 * arms, "horizon": 20_000}
+    return world | sizes | {"id": "BBW-Contextual-v0", "gap": rng.uniform(0.15, 0.4)}
 
-    def mean(build, seeds):
-        runs = (run_episode(env, build(problem, s), s) for s in range(seed, seed + 2 * seeds, 2))
-        return np.mean([curve.regret[-1] for curve in runs])
 
-    unit = yardstick(env)
-    if rivals:
-        unit = mean(functools.partial(bbw_gym.make_agent, rivals[problem.kind]), 2 * seeds)
-    return [mean(functools.partial(agent_with, each), seeds) / unit for each in candidates]
+def spread_arms(rng, low, high, arms, horizon):
+    return {"id": "BBW-MAB-v0", "means": rng.uniform(low, high, arms), "horizon": horizon}
 
 
-def scored(candidates, rng, parallel):
-    """Instances x trials x candidates."""
-    pairs = itertools.product(instances(rng), TRIALS)
-    jobs = [(*pair, candidates, int(rng.integers(10**6))) for pair in pairs]
-    found = parallel(joblib.delayed(regrets)(*job) for job in jobs)
-    return np.reshape(found, (-1, len(TRIALS), len(candidates)))
+def improving(rng, kind):
+    """A worse arm becomes the best while it is hardly played."""
+    means = np.sort(rng.uniform(0, 0.7, rng.integers(2, 5)))
+    after = np.append(rng.uniform(means[-1] + 0.1, 1), means[1:])
+    start = rng.uniform(0.1, 0.7) * (after[0] - means[-1]) / (after[0] - means[0])
+    return staged(kind, [means, after], [start]) | draw_noise(rng)[0] | {"horizon": 20_000}
+
+
+def beyond_the_model(rng):
+    """Contexts whose features are too few for a linear model to find the best policy."""
+    world = generated(rng, "contextual")
+    return world | {"context_features": rng.random((world["contexts"], 2))}
+
+
+def without_policies(rng):
+    """Contexts in which only a specialist can do well, since each policy is one fixed arm."""
+    arms, gap = int(rng.integers(3, 7)), rng.uniform(0.3, 0.9)
+    means = (1 - gap) / 2 + gap * np.eye(arms)[np.arange(2 * arms) % arms]
+    policies = np.tile(np.arange(arms)[:, np.newaxis], 2 * arms)
+    keywords = {"means": means, "policies": policies, "horizon": 12_000}
+    return keywords | {"id": "BBW-Contextual-v0"}
+
+
+def trials(rng):
+    for _ in range(3):
+        yield Trial("still", generated(rng, "mab"), 3)
+        yield Trial("still", generated(rng, "mab") | {"gap": rng.uniform(0.3, 0.5)}, 2)
+        yield Trial("still", spread_arms(rng, 0.005, rng.uniform(0.03, 0.1), 4, 40_000), 2)
+        yield Trial("phases", generated(rng, "mab") | {"schedule": "phases"})
+    yield Trial("still", spread_arms(rng, 0, 1, rng.integers(100, 400), 3000), 2)
+    yield Trial("still", spread_arms(rng, 0.8, 0.99, 5, 40_000))
+    yield Trial("still", generated(rng, "mab") | {"gap": rng.uniform(0.03, 0.08)}, 3)
+    for kind in ("graph", "linear", "contextual", "weak"):
+        for _ in range(2):
+            yield Trial("structure", generated(rng, kind), 1.5)
+        yield Trial("phases", generated(rng, kind) | {"schedule": "phases"}, 1.5)
+    for kind in ("mab", "graph", "linear", "contextual"):
+        short = {"horizon": 20_000}
+        change = rng.choice(["switch", "drift"])
+        options = {"share": rng.uniform(0.05, 0.4)} if change == "switch" else {}
+        changing = short | {"schedule": change, "schedule_options": options}
+        yield Trial("change", generated(rng, kind) | changing, 0.7, "dynamic_regret")
+        yield Trial("change", generated(rng, kind) | short | {"budget": rng.uniform(50, 300)}, 1.5)
+        blocks = {"block": round(log_uniform(rng, 1, 300))}
+        adaptive = short | {"schedule": "adaptive", "schedule_options": blocks}
+        yield Trial("hostile", generated(rng, kind) | adaptive, 1.5, "score")
+        for _ in range(2):
+            yield Trial("hostile", improving(rng, kind), 0.3, "score")
+        yield Trial("alone", generated(rng, kind) | short, 0.5, specialists=())
+    for kind in ("mab", "contextual"):
+        short = {"horizon": 15_000}
+        yield Trial("advised", generated(rng, kind) | short, 0.5, specialists=(0,))
+        yield Trial(
+            "advised", generated(rng, kind) | short, 0.7, specialists=(10_000, "restarting")
+        )
+    yield Trial("advised", without_policies(rng), 1.5, "dynamic_regret", (10_000, "restarting"))
+    yield Trial("advised", beyond_the_model(rng), 0.7)
+    for _ in range(2):
+        yield Trial("no range", generated(rng, "mab") | {"horizon": 30_000}, declared=False)
+    yield Trial("hostile", improving(rng, "mab"), 0.2, "score", declared=False)
+
+
+def losses(trial, candidates, seed):
+    """Each candidate's loss in one world, with a penalty for handing over in a still one."""
+    env, found, handed = gym.make(**trial.world), [], []
+    problem, specialists = env.unwrapped.problem, trial.specialists
+    if not trial.declared:
+        problem = problem.keeping(STRUCTURE, UNBOUNDED)
+    if specialists:
+        specialists = [
+            each if isinstance(each, str) else failing(env, each) for each in specialists
+        ]
+    for values in candidates:
+        agent = bobw_from(values, problem, seed, specialists)
+        curve = run_episode(env, agent, seed)
+        found.append(getattr(curve, trial.measure.replace("score", "regret"))[-1])
+        handed.append(trial.group != "hostile" and getattr(agent.algorithm, "handed_over", 0) > 0)
+    if trial.measure == "score":
+        scores = np.clip(np.array(found) / yardstick(env), 0, 5)
+        return scores - scores.mean()
+    regrets = np.maximum(1, found)
+    return regrets / regrets.mean() - 1 + 0.5 * np.array(handed)
 
 
 def values_at(point):
-    return START | {name: START[name] * math.exp(x) for name, x in zip(FITTED, point, strict=True)}
+    return {name: START[name] * math.exp(x) for name, x in zip(START, point, strict=True)}
+
+
+def report(label, point):
+    values = values_at(point)
+    print(label, ", ".join(f"{name}={value:.2g}" for name, value in values.items()), flush=True)
 
 
 def main(generations=30):
-    rng, weights = np.random.default_rng(0), [trial[2] for trial in TRIALS]
-    options = {"popsize": POPULATION, "seed": 1, "bounds": [-3, 3], "verbose": -9}
-    search = cma.CMAEvolutionStrategy(np.zeros(len(FITTED)), 0.35, options | {"CMA_cmean": 0.7})
+    rng, means = np.random.default_rng(0), []
+    options = {"popsize": POPULATION, "seed": 1, "bounds": [-4, 4], "verbose": -9}
+    steps = [0.3 if name == "spread" else 1.0 for name in START]
+    options |= {"CMA_cmean": 0.6, "CMA_stds": steps, "minstd": 0.3 * np.array(steps)}
+    search = cma.CMAEvolutionStrategy(np.zeros(len(START)), 0.5, options)
     with joblib.Parallel(-1) as parallel:
         for generation in range(generations):
-            points = search.ask()
-            means = scored([values_at(point) for point in points], rng, parallel).mean(axis=0)
-            search.tell(points, list(weights @ means))
-            values = values_at(search.result.xfavorite)
-            print(generation, np.median(means, axis=1).round(2), end=" ")
-            print(", ".join(f"{name}={values[name]:.3g}" for name in FITTED), flush=True)
+            points, drawn = search.ask(), list(trials(rng))
+            candidates = [values_at(point) for point in points]
+            jobs = [(trial, candidates, int(rng.integers(10**6))) for trial in drawn]
+            found = parallel(joblib.delayed(losses)(*job) for job in jobs)
+            search.tell(points, list(np.array([trial.weight for trial in drawn]) @ found))
+            means.append(search.result.xfavorite)
+            report(generation, means[-1])
+    report("fitted:", np.mean(means[-AVERAGED:], axis=0))
 
 
 if __name__ == "__main__":

@@ -17,9 +17,6 @@ class Estimator(Protocol):
     dimension: float  # what the variance of the estimates scales with
     design: Vector  # the distribution to explore with
 
-    def shares(self, decision: Decision) -> Vector:
-        """Weights on the policies that, times a small x, reveal each with a chance of about x."""
-
     def estimate(
         self,
         probabilities: Vector,

@@ -1,79 +1,98 @@
 """The corral of ``bobw``."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from bbw_agents.blackbox.balance import balance
-from bbw_agents.blackbox.constants import Constants
+from bbw_agents.blackbox.falls import FallTest
 from bbw_agents.blackbox.floors import Floor
+from bbw_agents.blackbox.guards import GuardedLearner, built
+from bbw_agents.blackbox.hedge import Hedge
 from bbw_agents.blackbox.panel import Panel
+from bbw_agents.constants import Constants
 from bbw_agents.estimators.offers import estimate_on_offer, pass_on
-from bbw_agents.estimators.scales import Scale
-from bbw_agents.learners.hedge import Hedge
+from bbw_agents.estimators.scales import MeasuredScale
 from bbw_agents.protocols import Estimator, Learner
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import add, assign, dot, draw, fill, scale, smallest, total
+from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
-MOST_EXPLORATION = 0.9
+ADAPT_EVERY = 16  # rounds, for the floor
+PLAN_SHARE = 128  # a plan lasts for at most one in so many of the rounds so far
 
 
 class Corral(Part):
     """A choice between the candidate and a learner, above a floor of exploration.
 
-    It plays floor + (1 - sum floor) ((1 - q) candidate + q p), where p is the learner's
-    distribution over the other policies and specialists. One estimate of every loss is made from
-    that overall distribution, and the corral, the floor and the learner all read it. As in the
-    paper, q is the Tsallis and log-barrier balance of the candidate's lead less a bonus.
-    In round t:
+    It follows the candidate with the weight 1 - q, and the learner's distribution p over the other
+    policies and specialists with the weight q. One estimate of every loss is made in each round,
+    and a policy's *deficit* D is its summed estimate less the leader's. As in the paper, q is the
+    Tsallis balance of the candidate's lead less a bonus. In round t:
 
         lead = sum of <p, estimate> - estimate(candidate)
         bonus = the largest regret that the learner has had in this epoch, on the estimates
-        learning rate = ``rate`` / sqrt(t), or ``rate`` / t^(2/3) on a weakly observable graph
+        width = ``width`` noise sqrt(d t), a deficit that is no evidence yet
+        jump = ``floor_gain`` (recent mean loss - least loss) + ``floor_span`` span
+        need = jump / (D + width) + ``floor_noise`` noise^2 t / (D + width)^2
 
-    The bonus is measured, so the learner declares no constants. Estimates outlive an epoch: a new
-    one starts with the lead that its candidate has already earned. Leads are read in units of the
-    losses' noise. For a policy whose deficit is D, the estimate is tempered in two ways:
+    The floor then lets each policy be seen with the chance that it needs, or that was ``asked`` for
+    it. The need's first term keeps one sample from moving a deficit by much of itself. In a
+    stochastic world D grows linearly, so the needs fall as 1 / t and cost logarithmic regret. On a
+    weakly observable graph, t^(2/3) takes the place of sqrt(t).
 
-        it is at least guess - span - ``slack`` width - ``reach`` D,
-        and then loses ``optimism`` max(0, D - width) / t.
+    Each round forgives ``optimism`` / t of a deficit's part beyond the width. When the rewards fall
+    while a specialist leads, every other specialist and the best fixed policy are brought within
+    ``kept`` widths of it. The chances are planned anew at least every ``longest_plan`` rounds.
 
-    The first keeps one rare, lucky sample from throwing a policy past the leader, which is what
-    lets the floor be low. The second finds sooner a policy that was unlucky, or has improved.
-
-    A policy whose arm is not on offer passes its probability to the leader of those that are awake.
-
-    Nothing is proved about this corral. docs/blackbox.md lists each departure from the paper.
+    A policy whose arm is not on offer passes its chance to the leader of those that are awake.
+    Nothing is proved about this corral, and the ledger's theorem needs nothing of it.
     """
 
-    STATE = ("round", "candidate", "deficits", "margin", "lead", "bonus", "overall")
+    STATE = ("round", "candidate", "deficits", "margin", "lead", "bonus", "overall", "plan_lasts")
     NOTES = ("proposal",)
     INDICES = {"candidate": "deficits"}
 
     def __init__(
         self,
-        learner: Learner,
+        problem: Problem,
         estimator: Estimator,
         floor: Floor,
         panel: Panel,
-        scale: Scale,
+        asked: Vector,
         constants: Constants,
+        learner: Callable[[int], Any] | None = None,
     ) -> None:
         size = panel.first + len(panel.advice)
-        self.learner, self.estimator, self.floor = learner, estimator, floor
-        self.panel, self.scale = panel, scale
-        self.rate, self.barrier = constants.rate, constants.barrier
-        self.optimism, self.reach, self.slack = constants.optimism, constants.reach, constants.slack
+        self.estimator, self.floor, self.panel, self.asked = estimator, floor, panel, asked
+        self.scale = MeasuredScale(problem.unbounded_noise)
+        self.falls = FallTest(constants.threshold)
+        self.deficits = np.zeros(size)
+        self.learner: Learner = (
+            Hedge(self.deficits, self.scale, constants.boldness)
+            if learner is None
+            else GuardedLearner(built("learner", learner, size), size)
+        )
+        self.root = 3 if problem.weakly_observable else 2  # regret can grow as t^(1 - 1/root)
+        self.rate = constants.rate
+        self.optimism, self.share, self.kept = constants.optimism, constants.share, constants.kept
+        self.for_gain, self.for_span = constants.floor_gain, constants.floor_span
+        self.for_noise = constants.floor_noise * (constants.weak_floor if self.root == 3 else 1.0)
+        self.breadth = constants.width * estimator.dimension ** (1 / self.root)
+        self.longest_plan = constants.longest_plan
         self.round = 1
         self.candidate = 0
-        self.deficits = np.zeros(size)  # summed estimates, less the leader's
         self.margin = 0.0  # the candidate's lead over the best of the rest
         self.lead = 0.0  # its lead over the learner
         self.bonus = 0.0
         self.proposal = np.zeros(size)  # the learner's distribution
-        self.overall = np.zeros(size)
+        self.overall = np.zeros(size)  # the plan: each policy's and specialist's chance,
+        self.plan_lasts = 0  # and for how many more decisions it is kept
+        self.needs = np.zeros(size)
         self.guess = np.zeros(panel.first)
         self.estimates = np.zeros(size)
         self.lesson = np.zeros(size)  # the same for the learner, in spans
@@ -82,72 +101,80 @@ class Corral(Part):
         self.learner.restart(candidate)
         self.candidate = candidate
         self.rank()
-        self.lead, self.bonus = self.margin, 0.0
+        self.lead, self.bonus, self.plan_lasts = self.margin, 0.0, 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        root, overall, panel = self.floor.root, self.overall, self.panel
-        clock = math.sqrt(self.round) if root == 2 else math.pow(self.round, 2 / 3)
-        lead = (self.lead - self.bonus) / self.scale.noise
-        q = balance(lead, self.rate / clock, self.barrier, root)
-        assign(self.proposal, self.learner.distribution())
-        panel.advise(decision)
-
-        self.floor.fill(decision, self.round, self.deficits, self.margin, overall)
-        if not decision.has_policies:
-            for i in range(panel.first, len(overall)):
-                weight = 1 - q if i == self.candidate else q * self.proposal[i]
-                panel.relieve(i - panel.first, weight, overall)
-        exploration = total(overall)
-        if exploration > MOST_EXPLORATION:
-            scale(overall, MOST_EXPLORATION / exploration)
-            exploration = MOST_EXPLORATION
-        add(overall, (1 - exploration) * q, self.proposal)
-        overall[self.candidate] += (1 - exploration) * (1 - q)
-        if decision.restricted and not pass_on(decision, self.deficits, overall):
-            fill(decision.probabilities, 0.0)  # every policy is asleep
+        if self.plan_lasts > 0 and not decision.restricted:
+            self.plan_lasts -= 1
+        elif not self.plan(decision):
+            fill(decision.probabilities, 0.0)
             decision.restrict(decision.probabilities)
-            decision.policy, decision.arm = (
-                self.candidate,
-                draw(decision.probabilities, rng.random()),
-            )
-        else:
-            panel.play(decision, overall, rng)
+            decision.policy = self.candidate
+            decision.arm = draw(decision.probabilities, rng.random())
+            return
+        self.panel.spread(decision, self.overall)
+        self.panel.play(decision, self.overall, rng)
+
+    def plan(self, decision: Decision) -> bool:
+        """Write each policy's and specialist's chance, and say whether any of them is awake."""
+        overall, panel = self.overall, self.panel
+        rounds = min(self.longest_plan, 1 + self.round // PLAN_SHARE)
+        self.plan_lasts = 0 if decision.restricted else rounds - 1
+        lead = (self.lead - self.bonus) / self.scale.noise
+        q = balance(lead, self.rate / self.clock(), 0.0, self.root)
+        assign(self.proposal, self.learner.distribution())
+        assign(overall, self.proposal)
+        scale(overall, q)
+        overall[self.candidate] += 1 - q
+        panel.advise(decision)
+        if decision.restricted and not pass_on(decision, self.deficits, overall):
+            return False
+        self.find_needs()
+        for p in range(len(self.asked)):
+            self.needs[p] = max(self.needs[p], self.asked[p])
+        for i in range(panel.first, len(overall)):
+            overall[i] = max(overall[i], self.share * self.needs[i])
+        panel.spread(decision, overall)
+        self.floor.meet(decision, self.needs, overall)
+        scale(overall, 1 / total(overall))
+        return True
+
+    def clock(self) -> float:
+        return math.sqrt(self.round) if self.root == 2 else math.pow(self.round, 2 / 3)
+
+    def width(self) -> float:
+        return self.scale.noise * self.breadth * self.clock()
+
+    def find_needs(self) -> None:
+        width, gain = self.width(), self.scale.level - self.scale.low
+        jump = self.for_gain * gain + self.for_span * self.scale.span
+        noise = self.for_noise * self.round * self.scale.noise**2
+        for i in range(len(self.needs)):
+            inverse = 1 / (self.deficits[i] + width)
+            self.needs[i] = inverse * (jump + noise * inverse)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if feedback.logged:  # the policies get a handicap for the whole log instead
-            self.scale.observe(feedback)
-            self.panel.learn(decision, feedback)
-            return
-        estimates, guess = self.estimates, self.estimate(decision, feedback)
+        if feedback.logged or feedback.delay > 0:
+            self.plan_lasts = 0  # the advice in the notes is that of an older plan
+        if not feedback.logged:  # the policies get a handicap for the whole log instead
+            self.estimate(decision, feedback)
         self.scale.observe(feedback)
         self.panel.learn(decision, feedback)
+        if feedback.logged:
+            return
         if self.scale.shrinkage < 1:  # what was summed so far was in too large a unit
             scale(self.deficits, self.scale.shrinkage)
             self.restart(self.candidate)
         elif self.scale.varies():
-            self.temper(guess)
-            self.panel.favour(self.round, feedback.delay, self.scale.noise, estimates)
-            origin, per_span = self.scale.origin, 1 / self.scale.span
-            for i in range(len(estimates)):
-                self.lesson[i] = (estimates[i] - origin) * per_span
-            self.learner.update(self.lesson)
-            add(self.deficits, 1.0, estimates)
-            self.rank()
-            self.lead += dot(self.proposal, estimates) - estimates[self.candidate]
-            self.reward_learner(decision)
+            self.adjust_estimates(decision, feedback)
+            self.add_estimates()
         self.round += 1
+        if self.round % ADAPT_EVERY == 0:
+            self.find_needs()
+            self.floor.adapt(self.needs)
 
-    def temper(self, guess: float) -> None:
-        """Limit how much of a deficit one lucky sample makes up, and forgive a little of it."""
-        estimates, deficits, reach = self.estimates, self.deficits, self.reach
-        width, forgiven = self.floor.width(self.round), self.optimism / self.round
-        least = guess - self.scale.span - self.slack * width
-        for i in range(len(estimates)):
-            limited = max(estimates[i], least - reach * deficits[i])
-            estimates[i] = limited - forgiven * max(0.0, deficits[i] - width)
-
-    def estimate(self, decision: Decision, feedback: Feedback) -> float:
-        """Write every policy's and specialist's estimate, and return the guess behind them."""
+    def estimate(self, decision: Decision, feedback: Feedback) -> None:
+        """Write every policy's and specialist's estimate."""
         guess, of_policies = self.scale.guess(feedback), self.estimates[: len(self.guess)]
         fill(self.guess, guess)
         if decision.restricted:
@@ -157,22 +184,38 @@ class Corral(Part):
                 decision.probabilities, decision, feedback, self.guess, of_policies
             )
         self.panel.estimate(decision, feedback, guess, self.estimates)
-        return guess
+
+    def adjust_estimates(self, decision: Decision, feedback: Feedback) -> None:
+        """Take off what is forgiven: a little of each deficit, and much of it after a fall."""
+        estimates, deficits, first = self.estimates, self.deficits, self.panel.first
+        width, forgiven = self.width(), self.optimism / self.round
+        for i in range(len(estimates)):
+            estimates[i] -= forgiven * max(0.0, deficits[i] - width)
+        self.panel.favour(self.round, feedback.delay, self.falls.count, self.scale.noise, estimates)
+        fell = self.falls.fires(decision.arm, feedback, self.scale.span)
+        if fell and (of_policies := smallest(deficits[:first])) > 0:
+            for i in range(len(estimates)):
+                behind = of_policies if i < first else deficits[i]
+                estimates[i] -= max(0.0, behind - self.kept * width)
+
+    def add_estimates(self) -> None:
+        estimates, origin, per_span = self.estimates, self.scale.origin, 1 / self.scale.span
+        for i in range(len(estimates)):
+            self.lesson[i] = (estimates[i] - origin) * per_span
+        self.learner.update(self.lesson)
+        add(self.deficits, 1.0, estimates)
+        self.rank()
+        self.lead += dot(self.proposal, estimates) - estimates[self.candidate]
+        self.bonus = max(self.bonus, self.lead - self.margin)
 
     def handicap(self, deficits: Vector) -> None:
         """Put the policies as far behind as a log says. No specialist is behind."""
-        deficits = np.append(deficits, np.zeros(len(self.panel.advice)))
-        add(self.deficits, 1.0, deficits)
+        self.deficits[: len(deficits)] += deficits
         self.rank()
-        if isinstance(self.learner, Hedge):
-            self.learner.handicap(deficits / self.scale.span)
 
     def inherit(self, old: "Corral", arm: int) -> None:
+        self.plan_lasts = 0
         self.rank()
-
-    def reward_learner(self, decision: Decision) -> None:
-        """Raise the bonus to the learner's regret in this epoch, if that is its largest yet."""
-        self.bonus = max(self.bonus, self.lead - self.margin)
 
     def rank(self) -> None:
         """Find the margin, and measure the deficits from the leader again."""

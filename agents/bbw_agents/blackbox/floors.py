@@ -1,138 +1,137 @@
-"""Exploration floors: how often each policy must be seen, whatever the learner thinks of it.
+"""Floors: the exploration that lets each policy be seen as often as it needs to be.
 
-A policy that trails the leader by D after t rounds is seen with a probability of about
-
-    tsallis noise^2 t / (D + width)^2 + barrier span / (D + width).
-
-In a stochastic world D grows linearly, so this falls as 1/t and costs logarithmic regret, even
-where several policies tie for best. The second term keeps one importance-weighted sample from
-moving a deficit by more than a fraction of itself. ``width`` is of the order of the worst-case
-regret: a smaller deficit is no evidence at all. The noise and the span are those of the losses.
+A policy's *need* is the least chance with which its loss is to be seen. A floor adds to the chances
+of the policies and of their arms until every need is met, and leaves the caller to normalise them.
+What the agent explores anyway counts, so a floor often adds nothing.
 """
 
-import math
 from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.blackbox.constants import Constants
-from bbw_agents.estimators.scales import Scale
-from bbw_agents.protocols import Estimator
+from bbw_agents.estimators.graph import GraphEstimator
+from bbw_agents.estimators.linear import LinearEstimator
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, routine
-from bbw_gym.compiled.numerics import total
+from bbw_gym.compiled.numerics import neighbour_lists
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
-# On a weakly observable graph, at a caution of 1:
-WEAK_TSALLIS = 0.5  # times ln n
-WEAK_BARRIER = 1.5
-WEAK_WIDTH = 0.7
-
 
 class Floor(Protocol):
-    """The exploration that a corral does before it shares out the rest of the probability."""
+    def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
+        """Add to the policies' chances, and as much to the decision's probabilities."""
 
-    root: int  # worst-case regret grows as t^(1 - 1/root)
+    def adapt(self, needs: Vector) -> None:
+        """Every few rounds, improve how the exploration is shared out."""
 
-    def width(self, round: int) -> float:
-        """The deficit that is no evidence yet in this round."""
 
-    def fill(
-        self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
-    ) -> None:
-        """Write each policy's and specialist's probability. ``margin`` is the candidate's lead."""
+def floor_for(problem: Problem, pooled: bool) -> Floor:
+    """The floor that uses all the structure that a problem has."""
+    if problem.graph is not None:
+        return GraphFloor(problem)
+    if problem.features is not None:
+        return LinearFloor(problem)
+    return ArmFloor(1 / problem.arms if pooled else 1.0)
 
 
 @routine
-def need(distance: float, tsallis: float, barrier: float) -> float:
-    """A policy's least chance of being seen. ``distance`` is its deficit plus the width."""
-    inverse = 1 / distance
-    return inverse * (tsallis * inverse + barrier)
+def play_each(decision: Decision, share: float, needs: Vector, chances: Vector) -> None:
+    """Play each policy's arm with at least this share of the policy's need, if it is on offer."""
+    for p in range(len(decision.advice)):
+        arm = np.uint64(decision.advice[p])
+        short = share * needs[p] - decision.probabilities[arm]
+        if short > 0 and decision.offer[arm]:
+            chances[p] += short
+            decision.probabilities[arm] += short
 
 
-class DeficitFloor(Part):
-    """Each policy explores for itself, sharing the work with others that reveal the same.
+class ArmFloor(Part):
+    """For plain arms and for policies, which are seen when their arm is played."""
 
-    Sharing suits policies that trail about equally. One that is much closer to the lead than the
-    average would be thrown past the leader by the others' rare samples, so it takes on more of its
-    own exploration. Together these extra shares come to at most ``dimension``.
+    STATE = ()
+
+    def __init__(self, share: float) -> None:
+        self.share = share
+
+    def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
+        play_each(decision, self.share, needs, chances)
+
+    def adapt(self, needs: Vector) -> None:
+        pass
+
+
+class GraphFloor(Part):
+    """Each arm in turn that is seen too seldom has an arm that reveals it played more often.
+
+    That is the arm itself, or without a self-loop an arm of a dominating set. An arm without a
+    self-loop matters to its own estimate as far as it is not played, and to the others' as far as
+    it is.
     """
 
     STATE = ()
 
-    def __init__(self, estimator: Estimator, scale: Scale, constants: Constants) -> None:
-        self.root = 2
-        self.estimator, self.scale = estimator, scale
-        self.tsallis, self.barrier = constants.floor_tsallis, constants.floor_barrier
-        self.breadth, self.specialist_share = constants.width, constants.share
+    def __init__(self, problem: Problem) -> None:
+        graph = problem.feedback_graph
+        self.graph = GraphEstimator(problem)
+        self.loops = graph.reveals.diagonal().copy()
+        self.revealers = np.where(self.loops, np.arange(problem.arms), graph.revealers)
+        self.revealed, self.starts = neighbour_lists(graph.reveals)
+        self.sights = np.zeros(problem.arms)
 
-    def width(self, round: int) -> float:
-        return self.scale.noise * self.breadth * math.sqrt(self.estimator.dimension * round)
+    def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
+        if decision.restricted:
+            play_each(decision, 1.0, needs, chances)
+            return
+        played, sights = decision.probabilities, self.sights
+        self.graph.chances_to_see(played, sights)
+        greatest = second = 0.0
+        for arm in range(len(sights)):
+            greatest, second = max(greatest, needs[arm]), max(second, min(greatest, needs[arm]))
+        for arm in range(len(sights)):
+            need = needs[arm]
+            if not self.loops[arm]:
+                others = second if need == greatest else greatest
+                need += min(1.0, played[arm]) * (others - need)
+            short, revealer = need - sights[arm], self.revealers[arm]
+            if short > 0:
+                chances[revealer] += short
+                played[revealer] += short
+                for seen in self.revealed[self.starts[revealer] : self.starts[revealer + 1]]:
+                    sights[seen] += short
 
-    def fill(
-        self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
-    ) -> None:
-        shares, width = self.estimator.shares(decision), self.width(round)
-        tsallis, barrier = (
-            self.tsallis * round * self.scale.noise**2,
-            self.barrier * self.scale.span,
-        )
-        policies = len(shares)
-        per_average = policies / (total(deficits[:policies]) + 1e-100 * width)
-        for i in range(policies):  # for now, how close to the lead
-            chances[i] = max(0.0, 1 - (deficits[i] + width) * per_average) ** 2
-        dimension = self.estimator.dimension
-        allowed = dimension / max(dimension, total(chances[:policies]))
-        # On an offer, an arm's estimate comes from its own plays, whatever the others reveal.
-        alone = decision.restricted and not decision.has_policies
-        for i in range(policies):
-            share = shares[i] + max(0.0, 1 - shares[i]) * allowed * chances[i]
-            chances[i] = (1.0 if alone else share) * need(deficits[i] + width, tsallis, barrier)
-        for i in range(policies, len(chances)):
-            chances[i] = self.specialist_share * need(deficits[i] + width, tsallis, barrier)
+    def adapt(self, needs: Vector) -> None:
+        pass
 
 
-class DominatingFloor(Part):
-    """On a weakly observable graph a dominating set explores for all, by the candidate's lead.
+class LinearFloor(Part):
+    """Each arm x is played with a share of its need, so that x' V^-1 x <= 1 / need for all arms.
 
-    A specialist may copy the best arm, and then neither leads the other. So where there are
-    specialists, the lead is that of the best arm over the next.
+    V sums share need x x' over the arms. The shares follow the needs by the multiplicative rule for
+    optimal designs, share <- share need x' V^-1 x.
     """
 
-    STATE = ()
+    STATE = ("shares",)
 
-    def __init__(self, problem: Problem, scale: Scale, caution: float) -> None:
-        explorers = problem.feedback_graph.dominating_set
-        self.root = 3
-        self.scale = scale
-        self.explorers = np.bincount(explorers, minlength=problem.arms).astype(np.float64)
-        self.size = len(explorers) * math.log(problem.arms)
-        self.tsallis = caution * WEAK_TSALLIS * math.log(problem.arms)
-        self.barrier = caution * WEAK_BARRIER
+    def __init__(self, problem: Problem) -> None:
+        self.linear = LinearEstimator(problem)
+        self.shares = np.minimum(1, self.linear.dimension * self.linear.design + 1 / problem.arms)
+        self.weights = np.zeros(problem.arms)
+        self.leverages = np.zeros(problem.arms)
 
-    def width(self, round: int) -> float:
-        return self.scale.noise * WEAK_WIDTH * math.pow(self.size * round * round, 1 / 3)
+    def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
+        if decision.restricted:
+            play_each(decision, 1.0, needs, chances)
+            return
+        for arm in range(len(self.shares)):
+            short = max(0.0, self.shares[arm] * needs[arm] - decision.probabilities[arm])
+            chances[arm] += short
+            decision.probabilities[arm] += short
 
-    def fill(
-        self, decision: Decision, round: int, deficits: Vector, margin: float, chances: Vector
-    ) -> None:
-        arms = len(self.explorers)
-        if len(deficits) > arms:
-            margin = lead_of_the_least(deficits[:arms])
-        tsallis, barrier = (
-            self.tsallis * round * self.scale.noise**2,
-            self.barrier * self.scale.span,
-        )
-        chance = need(max(0.0, margin) + self.width(round), tsallis, barrier)
-        for i in range(len(chances)):
-            chances[i] = self.explorers[i] * chance if i < arms else 0.0
-
-
-@routine
-def lead_of_the_least(values: Vector) -> float:
-    """How far the least value lies below the next."""
-    least = second = math.inf
-    for value in values:
-        least, second = min(least, value), min(second, max(least, value))
-    return second - least
+    def adapt(self, needs: Vector) -> None:
+        for arm in range(len(self.shares)):
+            self.weights[arm] = self.shares[arm] * needs[arm]
+        self.linear.leverages(self.weights, self.leverages)
+        least = 0.01 / len(self.shares)  # so that a share can soon grow again
+        for arm in range(len(self.shares)):
+            self.shares[arm] = max(least, self.weights[arm] * self.leverages[arm])

@@ -5,14 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.blackbox.constants import Constants
+from bbw_agents.constants import Constants
 from bbw_gym.agent.algorithm import Decision, Feedback, Player
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import add, assign, dot, draw, fill
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Matrix, Vector
-
-SMALL = 0.04  # a chance is small below this share of the specialist's own floor
 
 
 class Seats(Protocol):
@@ -84,8 +82,9 @@ class Panel(Part):
     """The specialists of one corral. In its vectors they come after the problem's n policies.
 
     A specialist pays to learn and the best fixed policy does not, so it would soon be displaced.
-    It therefore has a head start of ``head_start`` sqrt(dim t) + ``patience`` d by round t, in
-    units of the noise, where d is the longest that a reward has been late.
+    It therefore has a head start of ``head_start`` sqrt(d t) + ``patience`` m by round t, in units
+    of the noise, where m is the longest that a reward has been late. The first term grows ``trust``
+    times as fast until the rewards first fall, and after k falls it grows 1 / (1 + k) as fast.
     """
 
     STATE = ("longest_delay",)
@@ -101,22 +100,17 @@ class Panel(Part):
         self.weighs = problem.policies is not None or problem.arm_features > 0  # for itself
         self.advice = np.zeros((len(players), problem.arms))
         self.head_start = constants.head_start * math.sqrt(dimension)
-        self.patience = constants.patience
+        self.patience, self.trust = constants.patience, constants.trust
         self.longest_delay = 0
 
     def advise(self, decision: Decision) -> None:
         self.seats.advise(decision, self.advice)
 
-    def relieve(self, row: int, weight: float, floor: Vector) -> None:
-        """Merge a specialist's own exploration with the arms' floor.
-
-        What it explores as it is followed counts towards the floor. And its small chances are kept
-        even while it is hardly followed, or an arm that it had misjudged would never be seen again.
-        """
-        advice, small = self.advice[row], SMALL * floor[self.first + row]
-        for arm in range(len(advice)):
-            wanted = max(floor[arm], min(advice[arm], small))
-            floor[arm] = max(0.0, wanted - weight * advice[arm])
+    def spread(self, decision: Decision, overall: Vector) -> None:
+        """Write the arms' probabilities, from those of the policies and the specialists."""
+        decision.spread(overall[: self.first], decision.probabilities)
+        for row in range(len(self.advice)):
+            add(decision.probabilities, overall[self.first + row], self.advice[row])
 
     def play(self, decision: Decision, overall: Vector, rng: np.random.Generator) -> None:
         """Draw a policy or a specialist, and play its advice."""
@@ -126,9 +120,6 @@ class Panel(Part):
         else:
             decision.policy = policy
             decision.arm = draw(self.advice[policy - self.first], rng.random())
-        decision.spread(overall[: self.first], decision.probabilities)
-        for row in range(len(self.advice)):
-            add(decision.probabilities, overall[self.first + row], self.advice[row])
 
     def estimate(
         self, decision: Decision, feedback: Feedback, guess: float, estimates: Vector
@@ -142,9 +133,9 @@ class Panel(Part):
             else:
                 estimates[self.first + row] = dot(self.advice[row], estimates)
 
-    def favour(self, round: int, delay: int, noise: float, estimates: Vector) -> None:
+    def favour(self, round: int, delay: int, falls: int, noise: float, estimates: Vector) -> None:
         """Take this round's part of the head start off the specialists' estimates."""
-        step = self.head_start / (2 * math.sqrt(round))
+        step = self.head_start / (2 * math.sqrt(round)) * (1 / (1 + falls) if falls else self.trust)
         if delay > self.longest_delay:
             step += self.patience * (delay - self.longest_delay)
             self.longest_delay = delay

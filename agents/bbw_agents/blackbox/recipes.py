@@ -4,24 +4,26 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from bbw_agents.baselines.changing.restarting import Restarting, steady
+import numpy as np
+
+from bbw_agents.baselines.changing.restarting import steady
 from bbw_agents.baselines.linear.models import can_model, models_contexts
-from bbw_agents.blackbox.constants import ADVISED, GUARDED, PLAIN, Constants
 from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
-from bbw_agents.blackbox.floors import DeficitFloor, DominatingFloor, Floor
-from bbw_agents.blackbox.guards import GuardedLearner, built, require
+from bbw_agents.blackbox.floors import floor_for
+from bbw_agents.blackbox.guarantee.fallbacks import fallback_for
+from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
+from bbw_agents.blackbox.guarantee.ledger import RegretLedger
+from bbw_agents.blackbox.guards import require
 from bbw_agents.blackbox.panel import Panel
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
 from bbw_agents.blackbox.specialists import Specialists
+from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators import estimator_for
 from bbw_agents.estimators.pooled import PooledEstimator
-from bbw_agents.estimators.scales import DeclaredScale, MeasuredScale, Scale
-from bbw_agents.learners.hedge import Hedge
-from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner
-from bbw_gym.agent.algorithm import Player
+from bbw_agents.protocols import NO_CANDIDATE, CandidateAware
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
@@ -34,8 +36,12 @@ def bobw(
     specialists: Sequence[Any] | None = None,
     caution: float = 1.0,
     learner: Callable[[int], Any] | None = None,
+    fallback: str | None = None,
 ) -> AlgorithmAgent:
     """The blackbox with specialists inside it: the default when you don't know the world.
+
+    Where a reward range bounds the rewards, a ledger of its estimated regret gives it a theorem:
+    logarithmic regret in stochastic worlds, and square-root regret against any adversary.
 
     Build it with ``make_agent("bobw", env, seed)``, which takes the keywords below.
 
@@ -49,27 +55,65 @@ def bobw(
             runs in hostile worlds are milder, and easy worlds cost more.
         learner: ``learner(n)`` builds your own full-information learner over the n arms or policies
             and specialists.
+        fallback: The name of the agent that plays the rounds that the ledger hands over. It needs a
+            theorem for the problem. By default it is ``tsallis-inf`` on plain arms, ``spm`` on
+            features and on undirected graphs with self-loops, and ``bobw-paper`` elsewhere.
     """
     caution = checks.real("caution", caution, 0.5, 10)
     if not isinstance(specialists, list | tuple | None):
         raise TypeError(f"specialists must be a list, not {specialists!r}")
     if without_specialists(specialists):
         problem = problem.keeping(["graph", "features", "policies"])
-        if problem.bounded:
-            return AlgorithmAgent(
-                blackbox(problem, [], DeclaredScale(), PLAIN, caution, learner), problem, seed
-            )
     given = built_in_specialists(problem) if specialists is None else specialists
-    seated = Specialists(given, problem, seed)
-    explored = any(isinstance(player.algorithm, Restarting) for player in seated.players)
-    constants = ADVISED if explored and problem.policies is None else GUARDED
-    scale, pooled = MeasuredScale(problem.unbounded_noise), explored and problem.arm_features > 0
-    epochs = blackbox(problem, seated.players, scale, constants, caution, learner, pooled=pooled)
-    return seated.agent_around(epochs)
+    constants = CONSTANTS._replace(
+        optimism=caution * CONSTANTS.optimism,
+        floor_noise=caution * CONSTANTS.floor_noise,
+        floor_gain=caution * CONSTANTS.floor_gain,
+        floor_span=caution * CONSTANTS.floor_span,
+    )
+    return assemble(Specialists(given, problem, seed), constants, learner, fallback)
+
+
+def assemble(
+    specialists: Specialists,
+    constants: Constants,
+    learner: Callable[[int], Any] | None = None,
+    fallback: str | None = None,
+) -> AlgorithmAgent:
+    """``Guaranteed(Epochs(Corral(Hedge)))``. The first specialist is the first candidate."""
+    problem, players = specialists.problem, specialists.players
+    pooled = problem.arm_features > 0 and "restarting" in specialists.agents
+    estimator = PooledEstimator(problem) if pooled else estimator_for(problem)
+    ledger = RegretLedger(problem, estimator, constants) if problem.bounded and not pooled else None
+    if ledger is None and fallback is not None:
+        raise ValueError(
+            "a fallback needs the ledger, which bobw keeps only where a reward_range bounds the "
+            "rewards, and not where it pools arms that are new in each round"
+        )
+    # Only where the advice is known to change slowly can a plan be kept, and only where the
+    # specialist's model is right by construction, and a ledger checks it, is it trusted more.
+    is_plain = problem.kind in ("mab", "graph", "linear") and {*specialists.agents} <= {
+        "restarting"
+    }
+    constants = constants._replace(
+        longest_plan=constants.longest_plan if is_plain and learner is None else 1,
+        trust=constants.trust if is_plain and ledger is not None else 1.0,
+    )
+    panel = Panel(problem, players, estimator.dimension, constants)
+    asked = np.zeros(0) if ledger is None else ledger.needs
+    floor = floor_for(problem, pooled)
+    corral = Corral(problem, estimator, floor, panel, asked, constants, learner)
+    first = problem.policy_count if players else NO_CANDIDATE
+    size = problem.policy_count + len(players)
+    tuned = Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
+    if ledger is None:
+        return specialists.agent_around(tuned)
+    guaranteed = Guaranteed(tuned, fallback_for(problem, fallback), ledger, problem)
+    return specialists.agent_around(guaranteed)
 
 
 def without_specialists(specialists: object) -> bool:
-    """Whether ``bobw`` was told to have none, and so uses a declared range as other agents do."""
+    """Whether ``bobw`` was told to have none, and so assumes a range as other agents do."""
     return isinstance(specialists, list | tuple) and not specialists
 
 
@@ -80,36 +124,6 @@ def built_in_specialists(problem: Problem) -> list[Any]:
     if problem.policies is None and (problem.arm_features or models_contexts(problem)):
         return ["restarting", steady]
     return ["restarting"]
-
-
-def blackbox(
-    problem: Problem,
-    specialists: list[Player],
-    scale: Scale,
-    constants: Constants,
-    caution: float = 1.0,
-    learner: Callable[[int], Any] | None = None,
-    *,
-    pooled: bool = False,
-) -> Epochs:
-    """``Epochs(Corral(Hedge))``. The first specialist is the first candidate.
-
-    If the arms are ``pooled``, it falls back on uniform play and not on the best fixed arm.
-    """
-    constants = constants.scaled(caution)
-    estimator = PooledEstimator(problem) if pooled else estimator_for(problem)
-    size = problem.policy_count + len(specialists)
-    floor: Floor = (
-        DominatingFloor(problem, scale, caution)
-        if problem.weakly_observable
-        else DeficitFloor(estimator, scale, constants)
-    )
-    panel = Panel(problem, specialists, estimator.dimension, constants)
-    corral = Corral(
-        learner_for(size, learner, constants), estimator, floor, panel, scale, constants
-    )
-    first = problem.policy_count if specialists else NO_CANDIDATE
-    return Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
 
 
 def bobw_paper(problem: Problem, *, base: str | Callable[[Problem], Any] | None = None) -> Epochs:
@@ -134,7 +148,7 @@ def with_epochs(
     problem: Problem,
     seed: int | None = None,
     *,
-    first_epoch: float = PLAIN.first_epoch,
+    first_epoch: float = CONSTANTS.first_epoch,
 ) -> AlgorithmAgent:
     """An agent that runs your own candidate-aware algorithm under the epoch rule.
 
@@ -148,10 +162,3 @@ def with_epochs(
     require(algorithm, "restart", "choose", "learn")
     epochs = Epochs(algorithm, problem.policy_count, checks.real("first_epoch", first_epoch, 0))
     return AlgorithmAgent(epochs, problem, seed)
-
-
-def learner_for(size: int, learner: Callable[[int], Any] | None, constants: Constants) -> Learner:
-    """The user's learner with checks around it, or else ``Hedge``."""
-    if learner is None:
-        return Hedge(size, boldness=constants.boldness)
-    return GuardedLearner(built("learner", learner, size), size)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.outsiders import AdvisedAgent, FittedModel, Outsider
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
@@ -57,12 +56,12 @@ class Specialists:
             self.outsiders.append(outsider := Outsider(name, agent, self.problem.arms))
             self.players.append(outsider.player(seed))
 
-    def agent_around(self, epochs: Epochs) -> AlgorithmAgent:
+    def agent_around(self, blackbox: Algorithm) -> AlgorithmAgent:
         """The agent that runs a blackbox in which ``players`` have their seats."""
         agent = (
-            AdvisedAgent(epochs, self.problem, self.seed, self.outsiders)
+            AdvisedAgent(blackbox, self.problem, self.seed, self.outsiders)
             if self.outsiders
-            else AlgorithmAgent(epochs, self.problem, self.seed, adaptive=True)
+            else AlgorithmAgent(blackbox, self.problem, self.seed, adaptive=True)
         )
         agent.specialists = self.agents
         for seat, player in enumerate(self.players, self.problem.policy_count):

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 
 from bbw_agents.baselines.changing.restarting import Restarting
 from bbw_agents.blackbox.epochs import Epochs
+from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
+from bbw_agents.blackbox.guarantee.ledger import LEAST_BALANCE
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.seating import seated
+from bbw_gym.support.arrays import Vector
 from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import world_of
 
@@ -31,6 +35,9 @@ class Inside(NamedTuple):
         leading_specialist: The name of the one that is likelier than any other choice, or "".
         specialists_probability: The chance that any specialist was followed.
         restarts: How often a specialist has forgotten all that it knew.
+        balances: The ledger's balance for each arm or policy, in widths of the reward range. It is
+            empty for an agent that has no ledger.
+        handed_over: How many rounds the ledger has handed over to the fallback so far.
     """
 
     epoch: int
@@ -41,6 +48,8 @@ class Inside(NamedTuple):
     leading_specialist: str
     specialists_probability: float
     restarts: int
+    balances: Vector
+    handed_over: int
 
 
 def inside(agent: AlgorithmAgent) -> Inside:
@@ -48,11 +57,12 @@ def inside(agent: AlgorithmAgent) -> Inside:
 
     The agent is ``bobw``, ``bobw-paper``, or one from ``with_epochs``.
     """
-    epochs, names, first = _epochs_of(agent), list(agent.specialists), agent.problem.policy_count
+    epochs, names, first = epochs_of(agent), list(agent.specialists), agent.problem.policy_count
     has_policies, candidate = agent.problem.policies is not None, epochs.candidate
     chances: Any = getattr(epochs.inner, "overall", None if has_policies else agent.probabilities)
     likeliest = int(chances.argmax()) if names else 0
     fixed = f"{'policy' if has_policies else 'arm'} {candidate}" if candidate >= 0 else ""
+    guaranteed = agent.algorithm if isinstance(agent.algorithm, Guaranteed) else None
     return Inside(
         epoch=epochs.epoch,
         candidate=candidate,
@@ -62,6 +72,8 @@ def inside(agent: AlgorithmAgent) -> Inside:
         leading_specialist=names[likeliest - first] if likeliest >= first else "",
         specialists_probability=float(chances[first:].sum()) if names else 0.0,
         restarts=restarts_in(agent),
+        balances=guaranteed.ledger.balances.copy() if guaranteed else np.zeros(0),
+        handed_over=guaranteed.handed_over if guaranteed else 0,
     )
 
 
@@ -95,10 +107,11 @@ class Trace:
         return [int(each) for each in self.table["round"][self.table["restarts"].diff() > 0]]
 
     def plot(self, *, log_x: bool = True) -> "Figure":
-        """Draw the candidate, its probability, the bonus and the regret over the rounds.
+        """Draw the candidate, its probability, the bonus, the balances and the regret.
 
         A dashed line marks each new epoch and a dotted one each restart. The rounds in which a
-        specialist leads are shaded. With ``log_x`` the axis of rounds is logarithmic.
+        specialist leads are shaded, and so are those that were handed over. Only the eight lowest
+        balances are drawn. With ``log_x`` the axis of rounds is logarithmic.
         """
         import matplotlib.pyplot as plt
         import pandas as pd
@@ -106,8 +119,12 @@ class Trace:
         from bbw_gym.reports.sheet import ShownOnce, tidy
 
         table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
-        figure = plt.figure(FigureClass=ShownOnce, figsize=(8, 7), layout="constrained")
-        panels = figure.subplots(4, sharex=True)
+        balances = np.stack(table["balances"].tolist())
+        titles = ["candidate", "probability", "bonus", "balance", "regret"]
+        titles = [title for title in titles if title != "balance" or balances.size]
+        size = 8, 1.75 * len(titles)
+        figure = plt.figure(FigureClass=ShownOnce, figsize=size, layout="constrained")
+        panels = figure.subplots(len(titles), sharex=True)
 
         def draw(
             axes: "Axes", values: Any, colour: str, label: str = "", width: float = 1.4
@@ -123,14 +140,20 @@ class Trace:
         draw(panels[1], table["candidate_probability"], BLUE, "P(the candidate)")
         panels[1].set_ylim(-0.03, 1.03)
         draw(panels[2], table["bonus"], GREEN)
-        draw(panels[3], table["regret"], PURPLE)
+        if balances.size:
+            for policy in balances.min(axis=0).argsort()[:8]:
+                draw(panels[3], balances[:, policy], GREY, width=0.8)
+            draw(panels[3], balances.min(axis=1), "black", "the least balance")
+            panels[3].set_yscale("symlog", linthresh=LEAST_BALANCE)
+            panels[3].set_ylim(bottom=0)
+            handed = table["handed_over"].diff().shift(-1).fillna(0)
+            self._shade(panels[3], handed > 0, VERMILION, "rounds are handed over")
+        draw(panels[-1], table["regret"], PURPLE)
         marks: list[tuple[Any, str, str, str]] = [
             (self.epochs["first"].iloc[1:], GREY, "--", "a new epoch"),
             (self.restarts, VERMILION, ":", "a specialist forgets"),
         ]
-        for axes, title in zip(
-            panels, ["candidate", "probability", "bonus", "regret"], strict=True
-        ):
+        for axes, title in zip(panels, titles, strict=True):
             for rounds, colour, style, label in marks:
                 for round in rounds:
                     axes.axvline(round, color=colour, linestyle=style, lw=1.1, label=label)
@@ -153,10 +176,13 @@ class Trace:
         leader = self.table["leading_specialist"]
         colours = (SKY, GREEN, PURPLE, GREY)
         for number, name in enumerate(leader[leader != ""].unique()):
+            self._shade(axes, leader == name, colours[number % len(colours)], f"{name} leads")
+
+    def _shade(self, axes: "Axes", rows: "pd.Series[bool]", colour: str, label: str) -> None:
+        if rows.any():
             axes.fill_between(
-                self.table["round"], 0, (leader == name).astype(float), step="post", lw=0,
-                color=colours[number % len(colours)], alpha=0.2, label=f"{name} leads",
-                transform=axes.get_xaxis_transform(),
+                self.table["round"], 0, rows.astype(float), step="post", lw=0,
+                color=colour, alpha=0.2, label=label, transform=axes.get_xaxis_transform(),
             )  # fmt: skip
 
 
@@ -181,7 +207,7 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
     """
     import pandas as pd  # it is slow to import, and no agent needs it
 
-    world, epochs = world_of(env), _epochs_of(agent)
+    world, epochs = world_of(env), epochs_of(agent)
     seated(agent, env)
     observation, _ = env.reset(seed=seed)
     rows, due, done = [], 1, False
@@ -198,8 +224,10 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
     return Trace(pd.DataFrame(rows, columns=["round", "regret", *Inside._fields]))
 
 
-def _epochs_of(agent: AlgorithmAgent) -> Epochs:
-    epochs = getattr(agent, "algorithm", None)
+def epochs_of(agent: AlgorithmAgent) -> Epochs:
+    """The outer of a blackbox agent's two layers."""
+    algorithm = getattr(agent, "algorithm", None)
+    epochs = algorithm.tuned if isinstance(algorithm, Guaranteed) else algorithm
     if not isinstance(epochs, Epochs):
         raise TypeError("this takes a blackbox agent: bobw, bobw-paper, or one from with_epochs")
     return epochs

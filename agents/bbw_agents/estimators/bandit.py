@@ -22,10 +22,6 @@ class BanditEstimator(Part):
     def __init__(self, problem: Problem) -> None:
         self.dimension = float(problem.arms)
         self.design = np.full(problem.arms, 1 / problem.arms)
-        self.ones = np.ones(problem.arms)
-
-    def shares(self, decision: Decision) -> Vector:
-        return self.ones
 
     def estimate(
         self,

@@ -29,16 +29,18 @@ class GraphEstimator(Part):
         self.watchers, self.starts = neighbour_lists(graph.reveals.T)  # those that reveal an arm
         # Runs of arms with the same watchers, as in a clique, share one sum.
         self.run = np.append(0, np.diff(graph.reveals, axis=1).any(axis=0).cumsum())
-        self.inverse_degrees = 1 / np.diff(self.starts)
-
-    def shares(self, decision: Decision) -> Vector:
-        return self.inverse_degrees
 
     def chance_to_see(self, arm: int, probabilities: Vector) -> float:
         chance = 0.0
         for watcher in self.watchers[self.starts[arm] : self.starts[arm + 1]]:
             chance += probabilities[watcher]
         return chance
+
+    def chances_to_see(self, probabilities: Vector, chances: Vector) -> None:
+        """Write each arm's chance of being seen."""
+        for arm in range(len(chances)):
+            same = arm > 0 and self.run[arm] == self.run[arm - 1]
+            chances[arm] = chances[arm - 1] if same else self.chance_to_see(arm, probabilities)
 
     def estimate(
         self,

@@ -7,9 +7,11 @@ import numpy as np
 from bbw_agents.estimators.geometry import geometry_of
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
-from bbw_gym.compiled.numerics import add, assign, dot
+from bbw_gym.compiled.numerics import add, assign, dot, fill, scale
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Matrix, Vector
+
+LEAST_PIVOT = 1e-12  # of a well-conditioned S, whose entries are at most the dimension
 
 
 class LinearEstimator(Part):
@@ -30,11 +32,10 @@ class LinearEstimator(Part):
         self.columns = geometry.features.T.copy()  # so that the inner loops run over the arms
         self.weighted = np.zeros(arms)
         self.root = np.zeros((rank, rank))
+        self.factorised = np.zeros(arms)  # the P that the root belongs to,
+        self.least_pivot = 0.0  # and how near to singular its S is
         self.theta = np.zeros(rank)
-        self.scaled_design = self.dimension * self.design
-
-    def shares(self, decision: Decision) -> Vector:
-        return self.scaled_design
+        self.whitened = np.zeros((rank, arms))  # root^-1 columns
 
     def estimate(
         self,
@@ -45,7 +46,7 @@ class LinearEstimator(Part):
         estimates: Vector,
     ) -> None:
         arm, theta = decision.arm, self.theta
-        self.factorise(probabilities)
+        self.require_full_rank(probabilities)
         for j in range(len(theta)):
             theta[j] = self.columns[j, arm] * (feedback.losses[arm] - guess[arm])
         solve_lower(self.root, theta)
@@ -56,15 +57,38 @@ class LinearEstimator(Part):
 
     def leverages(self, probabilities: Vector, leverages: Vector) -> None:
         """Write x_i' S^-1 x_i for each arm, which bounds the variance of its estimate."""
+        self.require_full_rank(probabilities)
+        fill(leverages, 0.0)
+        for j in range(len(self.root)):
+            row = self.whitened[j]
+            assign(row, self.columns[j])
+            for k in range(j):
+                add(row, -self.root[j, k], self.whitened[k])
+            scale(row, 1 / self.root[j, j])
+            for i in range(len(leverages)):
+                leverages[i] += row[i] * row[i]
+
+    def products(self, arm: int, products: Vector) -> None:
+        """Write x_i' S^-1 x_arm for each arm i. It follows a call of ``leverages``."""
+        fill(products, 0.0)
+        for j in range(len(self.whitened)):
+            add(products, self.whitened[j, arm], self.whitened[j])
+
+    def is_well_conditioned(self, probabilities: Vector) -> bool:
         self.factorise(probabilities)
-        for i in range(len(leverages)):
-            for j in range(len(self.theta)):
-                self.theta[j] = self.columns[j, i]
-            solve_lower(self.root, self.theta)
-            leverages[i] = dot(self.theta, self.theta)
+        return self.least_pivot > LEAST_PIVOT
+
+    def require_full_rank(self, probabilities: Vector) -> None:
+        self.factorise(probabilities)
+        if not self.least_pivot > 0:
+            raise FloatingPointError("the distribution does not explore every direction")
 
     def factorise(self, probabilities: Vector) -> None:
         """Cholesky's S = root root'. At these sizes LAPACK's overhead exceeds the arithmetic."""
+        if are_equal(probabilities, self.factorised):
+            return
+        assign(self.factorised, probabilities)
+        self.least_pivot = math.inf
         root, columns, weighted = self.root, self.columns, self.weighted
         for j in range(len(root)):
             for i in range(len(weighted)):
@@ -73,9 +97,18 @@ class LinearEstimator(Part):
                 rest = dot(weighted, columns[k]) - dot(root[j, :k], root[k, :k])
                 root[j, k] = rest / root[k, k]
             pivot = dot(weighted, columns[j]) - dot(root[j, :j], root[j, :j])
+            self.least_pivot = min(self.least_pivot, pivot)
             if not pivot > 0:
-                raise FloatingPointError("the distribution does not explore every direction")
+                return
             root[j, j] = math.sqrt(pivot)
+
+
+@routine
+def are_equal(left: Vector, right: Vector) -> bool:
+    same = 0
+    while same < len(left) and left[same] == right[same]:
+        same += 1
+    return same == len(left)
 
 
 @routine

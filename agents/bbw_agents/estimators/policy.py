@@ -21,18 +21,6 @@ class PolicyEstimator(Part):
     def __init__(self, problem: Problem) -> None:
         self.dimension = float(min(problem.arms, problem.policy_count))
         self.design = np.full(problem.policy_count, 1 / problem.policy_count)
-        self.ones = np.ones(problem.policy_count)
-        self.backers = np.zeros(problem.arms)
-        self.split = np.zeros(problem.policy_count)
-
-    def shares(self, decision: Decision) -> Vector:
-        """Policies that advise the same arm split one share, so that a lone voice is heard."""
-        decision.spread(self.ones, self.backers)
-        for arm in range(len(self.backers)):
-            self.backers[arm] = 1 / max(1.0, self.backers[arm])  # now each backer's part
-        for i in range(len(self.split)):
-            self.split[i] = self.backers[np.uint64(decision.advice[i])]
-        return self.split
 
     def estimate(
         self,

@@ -21,9 +21,6 @@ class PooledEstimator(Part):
         self.dimension = 2.0  # uniform play, and a specialist's
         self.design = np.full(problem.arms, 1 / problem.arms)
 
-    def shares(self, decision: Decision) -> Vector:
-        return self.design
-
     def estimate(
         self,
         probabilities: Vector,

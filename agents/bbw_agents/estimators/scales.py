@@ -1,7 +1,6 @@
 """The level and the size of the losses, which every constant of an algorithm is measured in."""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
@@ -22,44 +21,6 @@ def noise_of(squares: float, count: float, span: float) -> float:
     return math.sqrt((4 * squares + DOUBT * span * span) / (count + DOUBT))
 
 
-class Scale(Protocol):
-    """What an algorithm takes the losses' level and size to be, declared or measured."""
-
-    origin: float  # a loss that never changes, to measure others from
-    level: float  # the recent mean loss
-    span: float  # how far apart two losses can be
-    noise: float  # twice their standard deviation, which is at most the span
-    shrinkage: float  # below 1 in a round that drops wild values: the new span over the old
-
-    def guess(self, feedback: Feedback) -> float:
-        """What this round's losses were expected to be."""
-
-    def observe(self, feedback: Feedback) -> None: ...
-
-    def varies(self) -> bool:
-        """Whether the span and the noise mean anything yet."""
-
-
-class DeclaredScale(Part):
-    """For losses on [0, 1], which are taken to be as noisy as that allows."""
-
-    STATE = ("level",)
-
-    def __init__(self) -> None:
-        self.origin, self.level, self.span, self.noise = 0.0, 0.5, 1.0, 1.0
-        self.shrinkage = 1.0
-
-    def guess(self, feedback: Feedback) -> float:
-        return self.level
-
-    def observe(self, feedback: Feedback) -> None:
-        if feedback.count > 0:
-            self.level += 1 / MEMORY * (feedback.mean() - self.level)
-
-    def varies(self) -> bool:
-        return True
-
-
 class MeasuredScale(Part):
     """For losses in any unit: the span and the noise are those of the losses seen so far.
 
@@ -74,6 +35,13 @@ class MeasuredScale(Part):
 
     The extremes of ``unbounded`` noise grow for ever, and say nothing of the means. There a loss
     widens the span by no more than ``TAIL`` allows. It still counts in full towards all else.
+
+    Attributes:
+        origin: A loss that never changes, to measure others from.
+        level: The recent mean loss.
+        span: How far apart two losses can be.
+        noise: Twice their standard deviation, which is at most the span.
+        shrinkage: Below 1 in a round that drops wild values: the new span over the old.
     """
 
     STATE = ("count", "origin", "low", "high", "squares", "level", "span", "noise", "recent")
@@ -87,6 +55,7 @@ class MeasuredScale(Part):
         self.recent = np.array([math.inf, -math.inf])  # the extremes since the last review
 
     def guess(self, feedback: Feedback) -> float:
+        """What this round's losses were expected to be."""
         return feedback.mean() if self.count == 0 and feedback.count > 0 else self.level
 
     def observe(self, feedback: Feedback) -> None:
@@ -127,4 +96,5 @@ class MeasuredScale(Part):
         self.recent[0], self.recent[1] = low, high
 
     def varies(self) -> bool:
+        """Whether the span and the noise mean anything yet."""
         return self.high - self.low > LEAST_SPAN

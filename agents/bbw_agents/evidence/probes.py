@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.blackbox.constants import PLAIN
 from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.paper_bases import exp2_base
 from bbw_agents.blackbox.recipes import learner_for
+from bbw_agents.constants import PLAIN
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.compiled import Part

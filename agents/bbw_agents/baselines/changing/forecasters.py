@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from bbw_agents.baselines.changing.exploring import Rule, write_tails
 from bbw_agents.baselines.linear.models import RewardModel, forecast_losses
 from bbw_agents.estimators.scales import DOUBT, MeasuredScale, noise_of
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, vectorised
-from bbw_gym.compiled.numerics import decay, fill, scale, total
+from bbw_gym.compiled.numerics import fill, scale, total
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Mask, Vector
 
@@ -36,9 +37,9 @@ class ArmForecaster(Part):
 
     An arm that was seen N times and trails the best average has the weight
 
-        exp(-x) / sqrt(1 + ``taper`` x),  with x = ``sharpness`` N kl(its mean, the best mean) / f.
+        exp(-x) / sqrt(1 + ``taper`` x),  with x = (N + 2) kl(its mean, the best mean) / f.
 
-    kl is the Bernoulli divergence within the range of the losses seen, to third order. Each mean
+    kl is the Bernoulli divergence within the range of the losses seen. Each mean
     counts one more loss at either end of that range, as Thompson's prior does, so that a short run
     of bad luck condemns no arm. f is the arm's variance as a share of a coin's with the same mean,
     so rare rewards and smooth ones are each explored by their own noise. With no taper this is
@@ -50,14 +51,16 @@ class ArmForecaster(Part):
 
     STATE = ("counts", "means", "squares")
 
-    def __init__(
-        self, problem: Problem, scale: MeasuredScale, sharpness: float, taper: float
-    ) -> None:
+    def __init__(self, problem: Problem, scale: MeasuredScale, taper: float) -> None:
         arms, self.least_loss = problem.arms, -problem.reward_range[1]
-        self.scale, self.sharpness, self.taper = scale, sharpness, taper
+        self.scale, self.taper = scale, taper
         self.counts = np.zeros(arms)
         self.means = np.zeros(arms)  # in spans they would change with the span, so in losses
         self.squares = np.zeros(arms)  # of the losses' distances from their mean
+        self.shrunk = np.zeros(arms)  # the means in spans, with the two further losses
+        self.precisions = np.zeros(arms)  # (N + 2) / f
+        self.entropies = np.zeros(arms)  # which are slow to compute, and so are kept,
+        self.entropy_of = np.zeros(arms)  # each with the mean that it belongs to
         self.weights = np.zeros(arms)
 
     def restart(self) -> None:
@@ -65,12 +68,31 @@ class ArmForecaster(Part):
         fill(self.squares, 0.0)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        weigh(
-            decision.offer, self.counts, self.means, self.squares, self.scale.low, self.scale.span,
-            self.sharpness, self.taper, self.may_hide_a_prize(), self.weights,
-        )  # fmt: skip
+        weights = self.weights
+        self.write_evidence(decision.offer, weights)
+        if self.may_hide_a_prize():
+            for arm in range(len(weights)):
+                if self.squares[arm] == 0:
+                    weights[arm] = min(weights[arm], PRIZE_RATE * self.counts[arm])
+        write_tails(weights, self.taper)
         scale(self.weights, 1 / total(self.weights))
         decision.sample(self.weights, rng)
+
+    def write_evidence(self, offer: Mask, evidence: Vector) -> None:
+        """Write each arm's x. The best mean is that of the arms on offer."""
+        low, span, best = self.scale.low, self.scale.span, 1.0
+        shrink(self.counts, self.means, self.squares, low, span, self.shrunk, self.precisions)
+        for arm in range(len(evidence)):
+            mean = self.shrunk[arm]
+            if offer[arm]:
+                best = min(best, mean)
+            if mean != self.entropy_of[arm]:
+                self.entropy_of[arm] = mean
+                self.entropies[arm] = -mean * math.log(mean) - (1 - mean) * math.log1p(-mean)
+        if_lost, if_won = -math.log(best), -math.log1p(-best)
+        for arm in range(len(evidence)):
+            kl = if_won + self.shrunk[arm] * (if_lost - if_won) - self.entropies[arm]
+            evidence[arm] = self.precisions[arm] * max(0.0, kl)
 
     def forecast(self, decision: Decision, losses: Vector) -> None:
         for arm in range(len(losses)):
@@ -95,69 +117,49 @@ class ArmForecaster(Part):
             return 0.0
         self.means[arm] += error / (count + 1)
         self.squares[arm] += error * (loss - self.means[arm])
-        return float(-error * count / ((count + 0.5) * deviation))  # 1 / sqrt(1 + 1/N), nearly
+        # An arm is played because its first rewards were high, so its early errors count for less.
+        return float(-error * count**2 / ((count**2 + SETTLED**2) * deviation))
 
 
 @vectorised
-def weigh(
-    offer: Mask,
+def shrink(
     counts: Vector,
     means: Vector,
     squares: Vector,
     low: float,
     span: float,
-    sharpness: float,
-    taper: float,
-    wary: bool,
-    weights: Vector,
+    shrunk: Vector,
+    precisions: Vector,
 ) -> None:
-    """Write the weights of ``ArmForecaster``. The best mean is that of the arms on offer."""
-    per_span, best = 1 / span, 1.0
-    for arm in range(len(weights)):  # for now, the means in spans, drawn towards the middle
-        mean = max(0.0, min(1.0, (means[arm] - low) * per_span))
-        weights[arm] = (counts[arm] * mean + DOUBT / 2) / (counts[arm] + DOUBT)
-        best = weights[arm] if offer[arm] & (counts[arm] > 0) & (weights[arm] < best) else best
-    for arm in range(len(weights)):
+    """Write the means and precisions of ``ArmForecaster``."""
+    per_span = 1 / span
+    for arm in range(len(counts)):
         mean = max(0.0, min(1.0, (means[arm] - low) * per_span))
         coin = counts[arm] * mean * (1 - mean) + DOUBT / 4
         own = squares[arm] * per_span * per_span + DOUBT / 4
-        between = (weights[arm] + 2 * best) / 3
-        variance = between * (1 - between) * own
-        x = sharpness * counts[arm] * (weights[arm] - best) ** 2 * coin / (2 * variance)
-        x = min(x, PRIZE_RATE * counts[arm]) if wary and squares[arm] == 0 else x
-        weights[arm] = decay(x) / math.sqrt(1 + taper * x)
+        shrunk[arm] = (counts[arm] * mean + DOUBT / 2) / (counts[arm] + DOUBT)
+        precisions[arm] = (counts[arm] + DOUBT) * coin / own
 
 
 class LinearForecaster(Part):
-    """LinTS or LinUCB, with widths that follow the size of the model's own errors.
+    """A linear model, and a rule that explores by the size of the model's own errors.
 
     The model's intercept is free, so neither the unit of the rewards nor their origin matters.
     """
 
     STATE = ("count", "squares")
 
-    def __init__(
-        self, model: RewardModel, arms: int, scale: MeasuredScale, width: float, samples: bool
-    ) -> None:
-        self.model, self.scale, self.width, self.samples = model, scale, width, samples
+    def __init__(self, model: RewardModel, rule: Rule, scale: MeasuredScale) -> None:
+        self.model, self.rule, self.scale = model, rule, scale
         self.count = 0
         self.squares = 0.0  # of the errors
-        self.scores = np.zeros(arms)
 
     def restart(self) -> None:
         self.model.restart()
         self.count, self.squares = 0, 0.0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        noise = self.noise()
-        if self.samples:
-            self.model.sample(decision, self.width * noise, rng, self.scores)
-        else:
-            self.model.predict(decision, self.width * noise, self.scores)
-        scale(self.scores, 1 / noise)  # ties are judged in this unit
-        decision.maximise(self.scores, rng)
-        if self.samples:
-            fill(decision.probabilities, 0.0)  # those were for this one draw
+        self.rule.choose(self.model, self.noise(), decision, rng)
 
     def learn(self, decision: Decision, arm: int, loss: float) -> float:
         deviation = self.noise() / 2

@@ -1,12 +1,12 @@
 """The specialist inside ``bobw``: trust the averages, and forget them when the world changes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bbw_agents.baselines.changing.change_test import FALLS, FALLS_AND_RISES, ChangeTest
+from bbw_agents.baselines.changing.exploring import ProbabilityMatching, UpperBounds
 from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster, LinearForecaster
 from bbw_agents.baselines.linear.models import can_model, model_for, models_contexts
+from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators.scales import MeasuredScale
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
@@ -16,20 +16,6 @@ from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
-
-class Widths(NamedTuple):
-    """How much each forecaster explores. ``benchmarks/tune.py`` fits them."""
-
-    sharpness: float = 1.0  # on arms
-    taper: float = 24.0
-    spread: float = 0.4  # on the arms' features, as a share of the noise
-    alpha: float = 1.25  # on contexts
-    ridge: float = 1.0
-    fresh: float = 0.5  # alpha, on arms that are new in each round and so vary by themselves
-
-
-WIDTHS = Widths()
-THRESHOLD = 5.0
 READS = ("graph", "features", "observation_space")
 
 
@@ -42,13 +28,13 @@ class Restarting(Part):
 
     STATE = ("restarts",)
 
-    def __init__(self, problem: Problem, threshold: float, widths: Widths = WIDTHS) -> None:
+    def __init__(self, problem: Problem, constants: Constants = CONSTANTS) -> None:
         self.scale = MeasuredScale(problem.unbounded_noise)
-        self.forecaster = forecaster_for(problem, self.scale, widths)
+        self.forecaster = forecaster_for(problem, self.scale, constants)
         # A model of contexts is never quite right. As it plays better, it keeps earning more than
         # it forecasts, so there only a fall is taken for a change.
         shifts = FALLS if models_contexts(problem) else FALLS_AND_RISES
-        self.test = ChangeTest(problem.arms, threshold, shifts)
+        self.test = ChangeTest(problem.arms, constants.threshold, shifts)
         self.restarts = 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
@@ -79,9 +65,9 @@ class Steady(Part):
 
     STATE = ()
 
-    def __init__(self, problem: Problem, widths: Widths = WIDTHS) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.scale = MeasuredScale(problem.unbounded_noise)
-        self.forecaster = forecaster_for(problem, self.scale, widths)
+        self.forecaster = forecaster_for(problem, self.scale, CONSTANTS)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         self.forecaster.choose(decision, rng)
@@ -95,31 +81,34 @@ class Steady(Part):
             self.forecaster.restart()
 
 
-def forecaster_for(problem: Problem, scale: MeasuredScale, widths: Widths) -> Forecaster:
+def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
     """A linear model if the problem has features to fit one to, and else the arms' averages."""
     if not can_model(problem):
-        return ArmForecaster(problem, scale, widths.sharpness, widths.taper)
-    model = model_for(problem, widths.ridge, free_intercept=True)
-    samples = problem.features is not None
-    width = widths.spread if samples else widths.fresh if problem.arm_features else widths.alpha
-    return LinearForecaster(model, problem.arms, scale, width, samples)
+        return ArmForecaster(problem, scale, constants.taper)
+    model = model_for(problem, 1.0, free_intercept=True)
+    if problem.features is not None:
+        return LinearForecaster(
+            model, ProbabilityMatching(problem.arms, constants.spread, constants.taper), scale
+        )
+    width = constants.fresh_width if problem.arm_features else constants.context_width
+    return LinearForecaster(model, UpperBounds(problem.arms, width), scale)
 
 
 def restarting(
-    problem: Problem, seed: int | None, *, threshold: float = THRESHOLD
+    problem: Problem, seed: int | None, *, threshold: float = CONSTANTS.threshold
 ) -> AlgorithmAgent:
-    """Thompson sampling on arms and graphs, LinTS on features or LinUCB on contexts, with restarts.
+    """Thompson sampling in closed form, or on contexts LinUCB, with restarts.
 
     It forgets everything when the evidence for a change passes ``threshold`` + ln t. Its widths
     follow the rewards that it sees, so it needs no reward range. Nothing is proved about it.
     """
-    algorithm = Restarting(problem, checks.positive("threshold", threshold))
-    return AlgorithmAgent(algorithm, problem, seed, adaptive=True)
+    constants = CONSTANTS._replace(threshold=checks.positive("threshold", threshold))
+    return AlgorithmAgent(Restarting(problem, constants), problem, seed, adaptive=True)
 
 
-def steady(problem: Problem, seed: int | None, widths: Widths = WIDTHS) -> AlgorithmAgent:
+def steady(problem: Problem, seed: int | None) -> AlgorithmAgent:
     """``Steady`` as an agent. It has no name, since it serves only as a specialist of ``bobw``."""
     problem = problem.keeping(READS)
-    agent = AlgorithmAgent(Steady(problem, widths), problem, seed, adaptive=True)
+    agent = AlgorithmAgent(Steady(problem), problem, seed, adaptive=True)
     agent.abilities = frozenset(ABILITIES)
     return agent

@@ -8,7 +8,7 @@ from bbw_agents.baselines.linear.regression import draw_theta, project, regress
 from bbw_agents.estimators.geometry import geometry_of
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import assign, dot, fill
+from bbw_gym.compiled.numerics import add, assign, dot, fill
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
@@ -53,6 +53,17 @@ class SharedModel(Part):
         draw_theta(self.theta, self.root, spread, rng, theta)
         for arm in range(len(scores)):
             scores[arm] = dot(self.features[arm], theta)
+
+    def contrast(self, arm: int, variances: Vector) -> None:
+        """Write the variance of each arm's estimate less this arm's. It is never quite 0."""
+        projection, gain = self.work[0], self.work[1]
+        own = project(self.root, self.features[arm], projection)
+        fill(gain, 0.0)
+        for j in range(len(gain)):
+            add(gain, projection[j], self.root[j])
+        for other in range(len(variances)):
+            both = own + self.variances[other]
+            variances[other] = max(1e-12 * own, both - 2 * dot(self.features[other], gain))
 
     def fit(self, decision: Decision, arm: int, reward: float) -> float:
         error, variance = regress(self.theta, self.root, self.features[arm], reward, self.work)

@@ -1,0 +1,1 @@
+"""The regret ledger, which gives any agent a theorem. docs/guarantee.md has the proof."""

@@ -1,0 +1,78 @@
+"""What a round credits to the balance of a policy that picks arm a.
+
+An allowance grows only as far as the agent plays other arms than a. That is the self-bounding form
+of Dann, Wei and Zimmert, which makes one bound logarithmic in stochastic worlds and square-root in
+all others. Q holds the arms' chances in round t, d is the dimension and n counts the policies.
+"""
+
+import math
+from typing import Protocol
+
+from bbw_agents.constants import Constants
+from bbw_gym.compiled import Part, vectorised
+from bbw_gym.compiled.numerics import total
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
+
+
+class Allowance(Protocol):
+    def write(self, chances: Vector, round: int, credits: Vector) -> None:
+        """Write the allowance of each arm."""
+
+
+def allowance_for(problem: Problem, dimension: float, constants: Constants) -> Allowance:
+    """The allowance that matches the least regret that is possible in this problem."""
+    size = dimension * math.log(problem.policy_count)
+    if problem.weakly_observable:
+        return CubeRootAllowance(constants.weak_allowance * math.cbrt(size))
+    if problem.graph is None and problem.features is None and problem.policies is None:
+        return ArmwiseAllowance(constants.allowance)
+    return SquareRootAllowance(constants.allowance * math.sqrt(size))
+
+
+class ArmwiseAllowance(Part):
+    """beta sum sqrt(Q(i) / t), over the arms i other than a. Each arm then pays by its own gap."""
+
+    STATE = ()
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+
+    def write(self, chances: Vector, round: int, credits: Vector) -> None:
+        write_roots(chances, 0.0, 1.0, self.rate / math.sqrt(round), credits)
+        of_all = total(credits)
+        for arm in range(len(credits)):
+            credits[arm] = max(0.0, of_all - credits[arm])
+
+
+class SquareRootAllowance(Part):
+    """beta sqrt(d ln n (1 - Q(a)) / t)."""
+
+    STATE = ()
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+
+    def write(self, chances: Vector, round: int, credits: Vector) -> None:
+        write_roots(chances, 1.0, -1.0, self.rate / math.sqrt(round), credits)
+
+
+class CubeRootAllowance(Part):
+    """beta (d ln n (1 - Q(a))^2 / t)^(1/3), on a weakly observable graph."""
+
+    STATE = ()
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+
+    def write(self, chances: Vector, round: int, credits: Vector) -> None:
+        if_unplayed = self.rate * math.pow(round, -1 / 3)
+        for arm in range(len(credits)):
+            credits[arm] = if_unplayed * math.pow(max(0.0, 1 - chances[arm]), 2 / 3)
+
+
+@vectorised
+def write_roots(values: Vector, shift: float, sign: float, factor: float, roots: Vector) -> None:
+    """Write factor sqrt(shift + sign value) for each value."""
+    for i in range(len(roots)):
+        roots[i] = factor * math.sqrt(max(0.0, shift + sign * values[i]))

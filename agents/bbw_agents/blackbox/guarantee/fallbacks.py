@@ -1,0 +1,44 @@
+"""The agents that may play the rounds that are handed over."""
+
+from bbw_gym.agent import agent_specs
+from bbw_gym.agent.algorithm import Algorithm
+from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+
+# Each has a theorem against any adversary, and states its probabilities exactly. The first three
+# are also logarithmic in stochastic worlds. docs/guarantee.md says how far each has been checked.
+PROVED = ("tsallis-inf", "spm", "bobw-paper", "exp3", "exp3-g", "exp2", "exp4")
+
+
+def fallback_for(problem: Problem, name: str | None = None) -> Algorithm:
+    """The named fallback, or else the default for this problem."""
+    name, able = usual_fallback(problem) if name is None else name, fallbacks_for(problem)
+    if name not in able:
+        checks.one_of("agent", name, agent_specs())
+        raise ValueError(
+            f"the fallback needs a theorem for this {problem.kind} problem, and probabilities in "
+            f"closed form, unlike {name}. These agents have both: {', '.join(able)}"
+        )
+    spec = agent_specs()[name]
+    if name == "bobw-paper" and problem.horizon is None:  # it needs only a bound on the horizon
+        structure = {each: getattr(problem, each) for each in spec.reads}
+        problem = Problem(problem.arms, horizon=checks.MAX_HORIZON, **structure)
+    algorithm: Algorithm = spec.build(problem.keeping(spec.reads))
+    return algorithm
+
+
+def usual_fallback(problem: Problem) -> str:
+    """Of the agents that are best of both worlds here, the one that has the least regret."""
+    if problem.policies is not None or not agent_specs()["spm"].serves(problem):
+        return "bobw-paper"
+    return "tsallis-inf" if problem.graph is None and problem.features is None else "spm"
+
+
+def fallbacks_for(problem: Problem) -> list[str]:
+    """The proved agents that serve a problem, and compete with its policies if it has any."""
+    specs = (agent_specs()[name] for name in PROVED)
+    return [
+        spec.name
+        for spec in specs
+        if spec.serves(problem) and (problem.policies is None or "policies" in spec.reads)
+    ]

@@ -1,0 +1,62 @@
+"""The rule that says who plays a round: the tuned agent, or the fallback."""
+
+import numpy as np
+
+from bbw_agents.blackbox.guarantee.ledger import RegretLedger
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
+
+
+class Guaranteed(Part):
+    """Lets the tuned agent play while the ledger is in credit, and otherwise hands the round over.
+
+    The tuned agent may do anything, as long as it states the chances that it drew its arm with. It
+    learns from every round, and gets the rewards negated. The fallback is an algorithm that has a
+    theorem. It sees only its own rounds, and losses on [0, 1].
+
+    A row of a log, and a round that offers only some arms, go to the tuned agent and have no entry.
+    """
+
+    STATE = ("handed_over",)
+    NOTES = ("by_fallback",)
+
+    def __init__(
+        self, tuned: Algorithm, fallback: Algorithm, ledger: RegretLedger, problem: Problem
+    ) -> None:
+        self.tuned, self.fallback, self.ledger = tuned, fallback, ledger
+        self.low, self.high = problem.reward_range
+        self.scaled = Feedback(problem.arms)
+        self.by_fallback = False
+        self.handed_over = 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        if decision.restricted:
+            fill(self.ledger.needs, 0.0)
+        else:
+            self.ledger.find_needs()
+        self.tuned.choose(decision, rng)  # in every round, so that it can learn from every round
+        self.by_fallback = not (decision.restricted or self.ledger.in_credit())
+        if self.by_fallback:
+            self.handed_over += 1
+            self.fallback.choose(decision, rng)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        if not (feedback.logged or decision.restricted):
+            self.rescale(feedback)
+            self.ledger.record(decision, self.scaled, self.by_fallback)
+            if self.by_fallback:
+                self.fallback.learn(decision, self.scaled)
+        self.tuned.learn(decision, feedback)
+
+    def rescale(self, feedback: Feedback) -> None:
+        scaled = self.scaled
+        scaled.count, scaled.delay, scaled.overtaken = 0, feedback.delay, feedback.overtaken
+        for arm in feedback.arms():
+            scaled.reveal(arm, (self.high + feedback.losses[arm]) / (self.high - self.low))
+
+    def handicap(self, deficits: Vector) -> None:
+        self.tuned.handicap(deficits)  # type: ignore[attr-defined]
+        self.ledger.handicap(deficits / (self.high - self.low))

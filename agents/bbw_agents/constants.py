@@ -1,0 +1,48 @@
+"""The constants of ``bobw`` and of its built-in specialists. One set serves every world.
+
+The theorem depends only on ``opening`` and the allowances. ``benchmarks/tune.py`` fits the first
+group on generated worlds. The others guard against rare events, which a search for the least mean
+regret hardly sees, or belong to worlds that it leaves out.
+"""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    """Widths and head starts are in units of noise sqrt(d t), for the dimension d and round t."""
+
+    # Fitted:
+    rate: float = 45.0  # the scale of the corral's learning rate
+    boldness: float = 8.0  # the scale of the learner's
+    width: float = 0.12  # the deficit that is no evidence yet
+    floor_gain: float = 1.5  # the three terms of a policy's need
+    floor_span: float = 0.09
+    floor_noise: float = 0.03
+    weak_floor: float = 7.0  # multiplies the last of them on a weakly observable graph
+    share: float = 2.0  # a specialist's need, as a multiple of a policy's
+    head_start: float = 1.4  # a specialist's
+    trust: float = 3.3  # multiplies that of a lone ``restarting``, until the rewards first fall
+    kept: float = 1.5  # the widths of a specialist's lead that outlast a fall
+    spread: float = 0.45  # how far ``restarting`` explores features, as a share of the noise
+
+    # The ledger:
+    opening: float = 12.0  # each balance opens at this plus 2 d
+    allowance: float = 1.5  # beta
+    weak_allowance: float = 3.0  # beta on a weakly observable graph
+    ledger_jumps: float = 2.0  # the two terms of the need that it asks for
+    ledger_noise: float = 0.4
+
+    # The corral:
+    first_epoch: float = 40.0  # its least length
+    longest_plan: int = 16  # in rounds
+    optimism: float = 0.1  # in round t, a policy is forgiven optimism / t of its deficit
+    patience: float = 0.05  # a further head start, for each round by which rewards are late
+
+    # The specialists:
+    threshold: float = 5.0  # of the test for a change
+    taper: float = 32.0  # of the weights that stand in for Thompson sampling
+    context_width: float = 1.25  # LinUCB's, on contexts
+    fresh_width: float = 0.5  # LinUCB's, on arms that are new in each round
+
+
+CONSTANTS = Constants()
