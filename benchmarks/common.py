@@ -13,6 +13,7 @@ from bbw_agents.baselines.changing.restarting import READS, Restarting
 from bbw_agents.blackbox.recipes import assemble, built_in_specialists
 from bbw_agents.blackbox.specialists import Specialists
 from bbw_agents.constants import CONSTANTS
+from bbw_agents.estimators.linear import are_equal
 from bbw_gym.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled import Part
 from bbw_gym.experiments.episode import run_episode
@@ -53,12 +54,12 @@ class Failing(Part):
     """Plays the best arm of each context for some rounds, and afterwards one at random."""
 
     def __init__(self, problem, *, best, observations, lasts):
-        self.best, self.observations, self.lasts = best, observations, lasts
+        self.best, self.seen, self.lasts = best, observations, lasts
         self.arms = problem.arms
 
     def choose(self, decision, rng):
-        context, seen = 0, decision.context
-        while context + 1 < len(self.best) and (self.observations[context] != seen).any():
+        context = 0
+        while context + 1 < len(self.best) and not are_equal(decision.context, self.seen[context]):
             context += 1
         self.lasts -= 1
         decision.play(self.best[context] if self.lasts >= 0 else int(rng.random() * self.arms))
@@ -68,7 +69,7 @@ class Failing(Part):
 
 
 def failing(env, lasts):
-    """A specialist for this world that is right for so many rounds, and then no better than chance."""
+    """A specialist for this world that is right for so many rounds, and then plays at random."""
     instance = env.unwrapped.instance
     best, observations = instance.means.argmax(axis=1), instance.observations.astype(float)
     return functools.partial(Failing, best=best, observations=observations, lasts=lasts)

@@ -1,14 +1,17 @@
 """bobw beside its rivals, on fixed instances that the search for its constants never saw.
 
 Prints mean regret ± its standard error. About six minutes on two cores.
-Run: python benchmarks/scorecard.py [rivals] [tails] [growth]
+Run: python benchmarks/scorecard.py [rivals] [handed_over] [tails] [growth]
 """
 
 import functools
 
+import joblib
 import numpy as np
 
 import bbw_gym
+from bbw_agents.blackbox import inside
+from bbw_gym.experiments.episode import run_episode
 from common import (
     EXPONENTIAL,
     SCHEDULES,
@@ -46,6 +49,23 @@ def rivals():
             means = [mean_and_error(regrets[name, agent]) for name in envs]
             worst = max(regrets[name, agent].max() for name in ("switch at 0.3", "drift"))
             print_row(world, f"`{agent}`", *means, f"{worst:,.0f}")
+
+
+def rounds_handed_over(world, schedule, seed):
+    env = scorecard_world(world, **SCHEDULES[schedule])
+    agent = bbw_gym.make_agent("bobw", env, seed)
+    run_episode(env, agent, seed)
+    return inside(agent).handed_over
+
+
+def handed_over():
+    """In how many of the runs of ``rivals`` the ledger hands any round over."""
+    print_header("world", *SCHEDULES)
+    with joblib.Parallel(-1) as parallel:
+        for world in [*WORLDS, "weak"]:
+            count = joblib.delayed(rounds_handed_over)
+            found = [parallel(count(world, s, seed) for seed in range(SEEDS)) for s in SCHEDULES]
+            print_row(world, *map(np.count_nonzero, found))
 
 
 def tails():
@@ -92,4 +112,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    run_parts(rivals, tails, growth)
+    run_parts(rivals, handed_over, tails, growth)

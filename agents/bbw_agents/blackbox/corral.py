@@ -187,16 +187,22 @@ class Corral(Part):
 
     def adjust_estimates(self, decision: Decision, feedback: Feedback) -> None:
         """Take off what is forgiven: a little of each deficit, and much of it after a fall."""
-        estimates, deficits, first = self.estimates, self.deficits, self.panel.first
+        estimates, deficits = self.estimates, self.deficits
         width, forgiven = self.width(), self.optimism / self.round
         for i in range(len(estimates)):
             estimates[i] -= forgiven * max(0.0, deficits[i] - width)
         self.panel.favour(self.round, feedback.delay, self.falls.count, self.scale.noise, estimates)
-        fell = self.falls.fires(decision.arm, feedback, self.scale.span)
-        if fell and (of_policies := smallest(deficits[:first])) > 0:
-            for i in range(len(estimates)):
-                behind = of_policies if i < first else deficits[i]
-                estimates[i] -= max(0.0, behind - self.kept * width)
+        if self.falls.fires(decision.arm, feedback, self.scale.span):
+            self.cut_lead(self.kept * width)
+
+    def cut_lead(self, kept: float) -> None:
+        """If a specialist leads, bring the others and the best fixed policy within ``kept``."""
+        first = self.panel.first
+        of_policies = smallest(self.deficits[:first])
+        if of_policies > 0:
+            for i in range(len(self.estimates)):
+                behind = of_policies if i < first else self.deficits[i]
+                self.estimates[i] -= max(0.0, behind - kept)
 
     def add_estimates(self) -> None:
         estimates, origin, per_span = self.estimates, self.scale.origin, 1 / self.scale.span

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from bbw_agents.blackbox.corral import Corral
+from bbw_agents.blackbox.guards import GuardedLearner, built
 from bbw_agents.blackbox.paper_bases import exp2_base
-from bbw_agents.blackbox.recipes import learner_for
-from bbw_agents.constants import PLAIN
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.compiled import Part
@@ -93,6 +92,7 @@ class SelfTuned(Part):
         self.learner.update(estimates)
 
 
-def as_stable_base(problem: Problem, learner: Callable[[int], Any] | None = None) -> StableBase:
-    """``bobw``'s learner with the estimates, the exploration and the promise of Algorithm 9."""
-    return exp2_base(problem, SelfTuned(learner_for(problem.policy_count, learner, PLAIN)))
+def as_stable_base(problem: Problem, learner: Callable[[int], Any]) -> StableBase:
+    """A user's learner with the estimates, the exploration and the promise of Algorithm 9."""
+    size = problem.policy_count
+    return exp2_base(problem, SelfTuned(GuardedLearner(built("learner", learner, size), size)))

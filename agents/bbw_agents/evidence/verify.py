@@ -19,7 +19,7 @@ from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.paper_bases import paper_base
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
-from bbw_agents.blackbox.tracing import restarts_in
+from bbw_agents.blackbox.tracing import epochs_of, restarts_in
 from bbw_agents.estimators import estimator_for
 from bbw_agents.evidence.probes import FixedCandidate, Starved, Watched, as_stable_base
 from bbw_agents.protocols import StableBase
@@ -79,7 +79,8 @@ class Verifier:
         return isinstance(self.build(self.make())[1].inner, PaperCorral | PaperWeakCorral)
 
     def findings(self) -> Iterator[Finding]:
-        yield from self.stability()
+        if self.proved or "learner" in self.parameters:  # the built-in learner needs its corral
+            yield from self.stability()
         yield from self.candidate_awareness()
 
     def stability(self) -> Iterator[Finding]:
@@ -122,9 +123,10 @@ class Verifier:
 
     def build(self, env: gym.Env[Any, Any], seed: int = 0) -> tuple[AlgorithmAgent, Epochs]:
         agent = make_agent(self.agent, env, seed, **self.parameters)
-        if not isinstance(agent.algorithm, Epochs):
-            raise ValueError(f"verify takes bobw or bobw-paper, not {self.agent}")
-        return agent, agent.algorithm
+        try:
+            return agent, epochs_of(agent)
+        except TypeError:
+            raise ValueError(f"verify takes bobw or bobw-paper, not {self.agent}") from None
 
     def mean_run(self, env: gym.Env[Any, Any], candidate: int | None = None) -> Run:
         runs = [self.run(env, seed, candidate) for seed in range(self.seeds)]
@@ -149,7 +151,7 @@ class Verifier:
     def base(self, problem: Problem) -> StableBase:
         if self.proved:
             return paper_base(problem, self.parameters.get("base"))
-        return as_stable_base(problem, self.parameters.get("learner"))
+        return as_stable_base(problem, self.parameters["learner"])
 
     def constants(self, env: gym.Env[Any, Any]) -> tuple[float, float]:
         """The c1 and c2 that the agent is held to."""

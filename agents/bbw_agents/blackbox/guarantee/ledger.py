@@ -20,7 +20,8 @@ CREDIT_FOR_DELAY = 4.0  # for each round by which rewards are late
 class RegretLedger(Part):
     """Keeps the balances, on losses in [0, 1].
 
-    Each balance X(p) opens at 2 d + ``opening``. In a round of the tuned agent, with Q the arms' chances,
+    Each balance X(p) opens at 2 d + ``opening``. With Q the arms' chances, in a round of the
+    tuned agent
 
         X(p) += allowance(Q, p's arm) - entry(p),
 
