@@ -15,6 +15,7 @@ nav:
       - schedules.md
       - agents.md
       - blackbox.md
+      - guarantee.md
       - compiled.md
   - Experiments:
       - experiments.md
