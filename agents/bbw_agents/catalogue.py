@@ -26,7 +26,7 @@ from bbw_agents.baselines.stochastic.thompson import Thompson
 from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.baselines.uniform import Uniform
 from bbw_agents.blackbox.recipes import bobw, bobw_paper, without_specialists
-from bbw_agents.migrations import from_format_1
+from bbw_agents.migrations import from_format_1, from_format_2
 from bbw_gym.agent import AgentSpec, Need
 from bbw_gym.agent.specs import ABILITIES
 
@@ -89,7 +89,7 @@ def _spec(
         needs + more,
         reads,
         abilities=abilities,
-        migrations={1: from_format_1},
+        migrations={1: from_format_1, 2: from_format_2},
         **traits,
     )
 

@@ -1,9 +1,14 @@
 """What changed in each agent from one format of saved agents to the next."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from bbw_agents.baselines.linear.scaling import SAMPLE
+from bbw_agents.blackbox.guarantee.ledger import RegretLedger
 from bbw_gym.agent.agent_file import SavedAgent
+from bbw_gym.agent.state import within
 
 # In format 1 the decision carried every algorithm's notes: its field, and the note that it became.
 _EPOCH = {"epoch": "algorithm.decided_in"}
@@ -59,3 +64,81 @@ def _keep_the_declared_scales(saved: SavedAgent) -> None:
         "samples": np.zeros((size, SAMPLE)),
         **{name: np.zeros(size, np.int64) for name in ("ties", "others", "due", "taken")},
     }
+
+
+def from_format_2(saved: SavedAgent) -> None:
+    """Change the contents of format 2 to those of format 3, in which ``bobw`` keeps a ledger."""
+    if saved.name != "bobw":
+        return
+    problem = saved.problem
+    bounded = np.isfinite(problem["reward_range"]).all() and not problem.get("unbounded_noise")
+    if "count" not in saved.state["player.algorithm.inner.scale"]:
+        _measure_in_rewards(saved)
+    # A specialist may be a bobw too. It comes first, since its paths move with the outer one's.
+    panels = [path for path in saved.state if path.endswith(".algorithm.inner.panel")]
+    for panel in sorted(panels, key=len, reverse=True):
+        path = panel.removesuffix(".inner.panel")
+        given = saved.parameters.get("specialists") if path == "player.algorithm" else None
+        restarts = len(saved.state[panel]["advice"]) > 0 if given is None else "restarting" in given
+        _update_the_corral(saved, f"{path}.inner")
+        if bounded and not (problem.get("arm_features") and restarts):
+            _add_a_ledger(saved, path)
+
+
+def _measure_in_rewards(saved: SavedAgent) -> None:
+    """Without specialists, ``bobw`` had losses on [0, 1], and assumed the greatest noise."""
+    low, high = map(float, saved.problem["reward_range"])
+    player, corral, span = saved.state["player"], saved.state["player.algorithm.inner"], high - low
+    player["losses"] = span * player["losses"] - high * player["counts"]
+    corral |= {name: span * corral[name] for name in ("deficits", "margin", "lead", "bonus")}
+    scale, count = saved.state["player.algorithm.inner.scale"], corral["round"] - 1
+    scale |= {"count": count, "origin": -high, "low": -high, "high": -low, "span": span}
+    scale |= {"level": span * scale["level"] - high, "noise": span, "squares": count * span**2 / 4}
+    scale["recent"] = np.array([-high, -low])  # or the next few rounds alone would review the span
+
+
+def _update_the_corral(saved: SavedAgent, path: str) -> None:
+    """Its learner kept sums of its own, and it had no plans, shares or test for a fall."""
+    corral, candidate = saved.state[path], saved.state[f"{path}.learner"]["candidate"]
+    for gone in within([f"{path}.learner", f"{path}.floor"], saved.state):
+        del saved.state[gone]
+    saved.state[f"{path}.learner"] = {"round": corral["round"], "candidate": candidate}
+    corral["plan_lasts"] = 0
+    saved.afresh |= {f"{path}.floor": None, f"{path}.falls": None}
+
+
+def _add_a_ledger(saved: SavedAgent, path: str) -> None:
+    """Make the algorithm at this path the tuned agent of a ``Guaranteed``."""
+    corral, scale, panel = (saved.state[f"{path}.inner{each}"] for each in ("", ".scale", ".panel"))
+    entries: dict[str, Any]
+    for entries in (saved.state, saved.notes, saved.afresh):
+        moved = {key: entries.pop(key) for key in within([path], entries)}
+        entries |= {f"{path}.tuned{key.removeprefix(path)}": each for key, each in moved.items()}
+    saved.state[path] = {"handed_over": 0, "by_fallback": False}
+    saved.notes[f"{path}.by_fallback"] = np.zeros(len(saved.tickets), bool)
+    saved.afresh[f"{path}.fallback"] = None
+    saved.afresh[f"{path}.ledger"] = partial(
+        _open_as_if_kept, corral, scale, panel["longest_delay"], saved.problem["reward_range"]
+    )
+
+
+def _open_as_if_kept(
+    corral: dict[str, Any],
+    scale: dict[str, Any],
+    delay: int,
+    reward_range: tuple[float, float],
+    ledger: RegretLedger,
+) -> None:
+    """Credit each policy with its deficit, and with the allowances of an arm that was never played.
+
+    A new ledger would ask an agent that has converged to explore as a new one does.
+    """
+    (low, high), rounds = reward_range, corral["round"] - 1
+    deficits = corral["deficits"][: len(ledger.balances)]
+    ledger.round, ledger.misses[:] = corral["round"], rounds
+    ledger.allowance.write(np.eye(1, len(ledger.credits))[0], ledger.round, ledger.credits)
+    ledger.handicap(2 * rounds * ledger.credits[-1] + (deficits - deficits.min()) / (high - low))
+    ledger.allow_for(delay)
+    if scale["count"]:
+        ledger.guess = min(1.0, max(0.0, (high + scale["level"]) / (high - low)))
+        ledger.variance = min(1.0, scale["noise"] / (high - low)) ** 2 / 4

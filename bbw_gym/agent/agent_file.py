@@ -4,9 +4,9 @@ It is three lines and then a numpy ``.npz`` archive, which is read without pickl
 
     bbw-gym agent
     the format's number
-    the SHA-256 of the archive, in hexadecimal
+    the SHA-256 of the archive, in hexadecimal. From format 3 on it covers the format's number too
 
-In format 2 the archive's entry ``contents`` is the JSON of a ``SavedAgent``. There a value
+In formats 2 and 3 the archive's entry ``contents`` is the JSON of a ``SavedAgent``. There a value
 that JSON lacks is ``{kind: ...}``, and an array names another entry of the archive.
 
 In format 1 the entry ``about`` is JSON, and the others are ``problem.*``, ``state.*`` (every field
@@ -17,7 +17,8 @@ import copy
 import hashlib
 import io
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,13 +27,18 @@ import numpy as np
 from bbw_gym.support.files import replacing
 
 MAGIC = b"bbw-gym agent"
-FORMAT = 2
+FORMAT = 3
 CONTAINERS = {"tuple": tuple, "set": set, "dict": dict}
 
 
 @dataclass
 class SavedAgent:
-    """A file's contents, as plain data that a migration can change."""
+    """A file's contents, as plain data that a migration can change.
+
+    A migration lists in ``afresh`` the paths of parts that the file's release lacked. They and the
+    parts inside them keep the state and the notes that they are built with. A function beside a
+    path is given that part, to bring it up to date.
+    """
 
     name: str
     parameters: dict[str, Any]
@@ -41,6 +47,7 @@ class SavedAgent:
     state: dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
     tickets: list[Any]  # of the open decisions, each with its number after it,
     notes: dict[str, Any]  # and their notes by path, with a row for each ticket
+    afresh: dict[str, Callable[[Any], None] | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -80,8 +87,8 @@ def agent_bytes(saved: SavedAgent) -> bytes:
     contents = {key: _packed(value, arrays, key) for key, value in vars(saved).items()}
     archive = io.BytesIO()
     np.savez_compressed(archive, contents=json.dumps(contents), **arrays)
-    digest = hashlib.sha256(archive.getvalue()).hexdigest().encode()
-    return b"\n".join([MAGIC, b"%d" % FORMAT, digest, archive.getvalue()])
+    version = b"%d" % FORMAT
+    return b"\n".join([MAGIC, version, _digest(version, archive.getvalue()), archive.getvalue()])
 
 
 def read_agent(path: Path) -> tuple[SavedAgent, int]:
@@ -99,13 +106,19 @@ def agent_from(file: BinaryIO, path: str) -> tuple[SavedAgent, int]:
     if version.isdigit() and int(version) > FORMAT:
         raise ValueError(f"{path} has format {int(version)}, from a newer bbw-gym; upgrade it")
     archive = file.read()
-    if version not in _READERS or hashlib.sha256(archive).hexdigest().encode() != digest:
+    if version not in _READERS or _digest(version, archive) != digest:
         raise ValueError(f"{path} is damaged: it was cut short or altered after it was saved")
     with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
         try:
             return _READERS[version](dict(arrays)), int(version)
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from None
+
+
+def _digest(version: bytes, archive: bytes) -> bytes:
+    """With an altered number, a file would be given the wrong migrations."""
+    covered = archive if version in (b"1", b"2") else version + archive
+    return hashlib.sha256(covered).hexdigest().encode()
 
 
 def _read_format_2(arrays: dict[str, Any]) -> SavedAgent:
@@ -120,14 +133,14 @@ def _read_format_1(arrays: dict[str, Any]) -> SavedAgent:
     state = {"player": {"rng": _generator(about["rng"])}}
     saved = SavedAgent(name, parameters, problem, about["counters"], state, about["tickets"], {})
     for key, array in arrays.items():
-        section, *path, field = key.split(".")
+        section, *path, leaf = key.split(".")
         if section == "problem":
-            saved.problem[field] = array
+            saved.problem[leaf] = array
         elif section == "open":
-            saved.notes[f"player.decision.{field}"] = array
+            saved.notes[f"player.decision.{leaf}"] = array
         else:
             part = saved.state.setdefault(".".join(["player", *path]), {})
-            part[field] = array if array.ndim else array.item()
+            part[leaf] = array if array.ndim else array.item()
     _add_what_format_1_lacks(saved)
     return saved
 
@@ -144,7 +157,7 @@ def _add_what_format_1_lacks(saved: SavedAgent) -> None:
     saved.notes["player.decision.restricted"] = np.zeros(count, bool)
 
 
-_READERS = {b"1": _read_format_1, b"2": _read_format_2}
+_READERS = {b"1": _read_format_1, b"2": _read_format_2, b"3": _read_format_2}
 
 
 def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:

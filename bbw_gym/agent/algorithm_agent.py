@@ -13,7 +13,7 @@ from bbw_gym.agent.head_start import deficits_in
 from bbw_gym.agent.inputs import NOTHING
 from bbw_gym.agent.saved_problem import described
 from bbw_gym.agent.sides import Sides
-from bbw_gym.agent.state import restore, state_of
+from bbw_gym.agent.state import parts_of, restore, state_of, within
 from bbw_gym.agent.ticketing import Ticketer
 from bbw_gym.agent.tickets import Ids, OpenDecision
 from bbw_gym.compiled import native
@@ -196,13 +196,17 @@ class AlgorithmAgent(Ticketer):
     def resume(self, saved: SavedAgent) -> None:
         """Make a newly built agent go on from where a saved one stopped, with ids of its own."""
         self.inputs.first_action = saved.counters["first_action"]
+        for path, bring_up_to_date in saved.afresh.items():
+            if bring_up_to_date is not None:
+                bring_up_to_date(parts_of(self.player)[path])
+        fresh_notes = within(saved.afresh, self.notebook.take())
         for row, (id, action, probability, number) in enumerate(saved.tickets):
             notes = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
-            record = self.notebook.checked(notes)
+            record = self.notebook.checked(notes | fresh_notes)
             self.waiting[id] = OpenDecision(
                 self.ticket(id, action, probability, record), number, record
             )
-        restore(self.player, saved.state)
+        restore(self.player, saved.state | within(saved.afresh, state_of(self.player)))
         if sides := saved.problem.get("sides"):
             self.inputs.sides = Sides.rebuilt(sides)
         self.inputs.rows = saved.problem.get("rows")

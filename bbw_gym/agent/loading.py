@@ -24,10 +24,11 @@ def load_agent(
     observation_space: spaces.Space[Any] | None = None,
     env: gym.Env[Any, Any] | None = None,
 ) -> AlgorithmAgent:
-    """Open an agent that ``agent.save`` wrote. It goes on with exactly the same actions.
+    """Open an agent that ``agent.save`` wrote, with all that it has learned.
 
-    Its open decisions can still be settled, and its new tickets get ids that lie far from those of
-    any earlier process. A file holds no code, so whatever was code has to be passed again.
+    In the release that saved it, it goes on with exactly the same actions. Its open decisions can
+    still be settled, and its new tickets get ids that lie far from those of any earlier process.
+    A file holds no code, so whatever was code has to be passed again.
 
     Args:
         path: The saved agent's file, from this release or an earlier one.

@@ -13,7 +13,7 @@ A class adds to the declarations of its bases. The parts inside a part are alway
 
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,12 @@ def state_of(root: object) -> State:
         for path, part in parts_of(root).items()
         if (names := _saved_fields(part))
     }
+
+
+def within(paths: Iterable[str], entries: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries whose keys are these paths, or lie inside them."""
+    starts = tuple(f"{path}." for path in paths)
+    return {key: value for key, value in entries.items() if f"{key}.".startswith(starts)}
 
 
 def restore(root: object, state: State) -> None:

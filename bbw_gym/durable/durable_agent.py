@@ -81,6 +81,9 @@ class DurableAgent:
         agent_bytes(request.saved)  # one that cannot be saved is refused before a file is made
         try:
             database.prepare(self._desk.begin)
+            if database.read(self._desk.is_outdated):
+                request.revived(request.saved).rehearse()  # before it holds the file
+                database.transact(self._desk.follow)
             database.read(self._desk.follow)
         except BaseException:
             database.close()

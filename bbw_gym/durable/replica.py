@@ -7,16 +7,20 @@ that finds its last checksum in the journal knows that the file's past is its ow
 it starts again from the snapshot.
 
 An event is its kind, a number and a reward, and after those a decision's notes and side rewards.
+
+A snapshot from an earlier release is migrated together with all the notes in the file, and the same
+transaction writes them back. That release then finds a newer snapshot, and refuses the file.
 """
 
 import io
 import secrets
 import struct
 import zlib
+from collections.abc import Callable
 
 import numpy as np
 
-from bbw_gym.agent.agent_file import agent_bytes, agent_from
+from bbw_gym.agent.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.loading import migrated
 from bbw_gym.agent.state import Record
@@ -61,13 +65,15 @@ class Replica:
         self.layout = Layout.of(self.agent.notebook.take())
         self.start_anew()
 
+    def is_outdated(self) -> bool:
+        """Whether the snapshot is from an earlier release, so that ``follow`` has to write."""
+        return self._snapshot()[1] < FORMAT
+
     def follow(self) -> None:
         """Catch up with the file."""
-        if not (self.trusted and self._replayed()):
+        if not (self.trusted and self._replayed(self.record)):
             self.trusted = False
             self._load()
-            if not self._replayed():
-                raise self.database.damaged("its journal does not go on from its snapshot")
 
     def decided(self, id: int, notes: bytes) -> None:
         """Write the event of a decision that the agent has just made."""
@@ -121,7 +127,7 @@ class Replica:
             "INSERT INTO journal VALUES (?, ?, ?)", (self.step, self.checksum, event)
         )
 
-    def _replayed(self) -> bool:
+    def _replayed(self, record_of: Callable[[bytes], Record]) -> bool:
         """Apply the events that it has missed. False says that the journal lacks its last one."""
         rows = self.database.execute(
             "SELECT step, checksum, event FROM journal WHERE step >= ? ORDER BY step", (self.step,)
@@ -132,23 +138,23 @@ class Replica:
         for step, checksum, event in rows[1:]:
             if not isinstance(event, bytes) or zlib.crc32(event, self.checksum) != checksum:
                 raise self.database.damaged("its journal was altered")
-            self._apply(event)
+            self._apply(event, record_of)
             self.step, self.checksum = step, checksum
         self.trusted = True
         return True
 
-    def _apply(self, event: bytes) -> None:
+    def _apply(self, event: bytes, record_of: Callable[[bytes], Record]) -> None:
         kind, number, reward = _HEAD.unpack_from(event)
         end = _HEAD.size + self.layout.size
         if kind == DECIDED:
-            self.agent.redraw(self.record(event[_HEAD.size :]))
+            self.agent.redraw(record_of(event[_HEAD.size :]))
             self._count_decision(number)
         elif kind == LEARNED:
             self._learn(number)
         else:
             self.open -= 1
             if kind == SETTLED:
-                record, sides = self.record(event[_HEAD.size : end]), np.frombuffer(event[end:])
+                record, sides = record_of(event[_HEAD.size : end]), np.frombuffer(event[end:])
                 self.settled[number] = Lesson(record, reward, sides.copy())
 
     def _count_decision(self, id: int) -> None:
@@ -168,19 +174,57 @@ class Replica:
         self.database.execute("INSERT INTO snapshot VALUES (?)", (agent_bytes(saved),))
         self.snapshot_step = self.step
 
-    def _load(self) -> None:
-        path, row = self.database.path, self.database.execute("SELECT * FROM snapshot").fetchone()
+    def _snapshot(self) -> tuple[SavedAgent, int]:
+        row = self.database.execute("SELECT * FROM snapshot").fetchone()
         if row is None or not isinstance(row[0], bytes):
             raise self.database.damaged("it has no snapshot")
-        saved = migrated(*agent_from(io.BytesIO(row[0]), f"the snapshot in {path}"))
-        if differences := list(dict.fromkeys(self.request.differences(saved))):
-            raise ValueError(
-                f"{path} holds another agent: {'; '.join(differences)}. Open it as it was made, "
-                "or use a new file"
-            )
-        self.agent, self.layout = self.request.revived(saved), Layout(saved.counters["layout"])
-        if self.layout.shapes() != Layout.of(self.agent.notebook.take()).shapes():
-            raise ValueError(f"{path} is from a version of {saved.name} that kept other notes")
+        return agent_from(io.BytesIO(row[0]), f"the snapshot in {self.database.path}")
+
+    def _load(self) -> None:
+        saved, written_in = self._snapshot()
         for name in _COUNTERS:
             setattr(self, name, saved.counters[name])
         self.snapshot_step, self.settled = self.step, {}
+        self.layout = Layout(saved.counters["layout"])
+        if written_in < FORMAT:
+            self._upgrade(saved, written_in)
+            return
+        self._revive(saved)
+        if self.layout.shapes() != Layout.of(self.agent.notebook.take()).shapes():
+            path = self.database.path
+            raise ValueError(f"{path} is from a version of {saved.name} that kept other notes")
+        self._replay_journal(self.record)
+
+    def _revive(self, saved: SavedAgent) -> None:
+        if differences := list(dict.fromkeys(self.request.differences(saved))):
+            raise ValueError(
+                f"{self.database.path} holds another agent: {'; '.join(differences)}. Open it as "
+                "it was made, or use a new file"
+            )
+        self.agent = self.request.revived(saved)
+
+    def _replay_journal(self, record_of: Callable[[bytes], Record]) -> None:
+        if not self._replayed(record_of):
+            raise self.database.damaged("its journal does not go on from its snapshot")
+
+    def _upgrade(self, saved: SavedAgent, written_in: int) -> None:
+        """Migrate all the file's notes as if they were the snapshot's open decisions."""
+        execute = self.database.execute
+        waiting = execute("SELECT id, notes FROM waiting").fetchall()
+        journal = execute(
+            "SELECT step, substr(event, ?, ?) FROM journal"
+            " WHERE step > ? AND substr(event, 1, 1) IN (?, ?)",
+            (_HEAD.size + 1, self.layout.size, self.step, DECIDED, SETTLED),
+        ).fetchall()
+        old = {notes: self.record(notes) for _, notes in waiting + journal}
+        saved.tickets = [[row, saved.counters["first_action"], 1.0, row] for row in range(len(old))]
+        saved.notes = {key: np.array([each[key] for each in old.values()]) for key in saved.notes}
+        self._revive(migrated(saved, written_in))
+        new = {notes: self.agent.waiting.pop(row).record for row, notes in enumerate(old)}
+        self._replay_journal(new.__getitem__)
+        self.catch_up()
+        self.layout = Layout.of(self.agent.notebook.take())
+        for id, notes in waiting:
+            packed = self.layout.packed(new[notes])
+            execute("UPDATE waiting SET notes = ? WHERE id = ?", (packed, id))
+        self.start_anew()

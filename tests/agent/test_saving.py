@@ -39,9 +39,11 @@ def test_every_agent_goes_on_alike_in_another_process(tmp_path):
 
 
 RELEASED = [file for file in sorted(FIXTURES.glob("agents-format-*/*")) if file.suffix != ".json"]
+# bobw and restarting have changed how they play, and test_migrations.py checks what they keep.
+UNCHANGED = [file for file in RELEASED if file.suffix not in (".bobw", ".restarting")]
 
 
-@pytest.mark.parametrize("file", RELEASED, ids=lambda file: f"{file.parent.name}/{file.name}")
+@pytest.mark.parametrize("file", UNCHANGED, ids=lambda file: f"{file.parent.name}/{file.name}")
 def test_released_agents_open_whole_and_go_on_alike(file, tmp_path):
     """Each was saved after 200 rounds. The JSON files hold what its own release did next."""
     tickets, actions = (
@@ -227,16 +229,16 @@ def test_a_truncated_altered_or_newer_file_is_refused(tmp_path):
     damaged += [content[:i] + bytes([content[i] ^ 1]) + content[i + 1 :] for i in places]
     for each in [*damaged, content + b"x"]:
         file.write_bytes(each)
-        with pytest.raises(ValueError, match=r"damaged|not a saved|format 3"):
+        with pytest.raises(ValueError, match=r"damaged|not a saved|newer"):
             load_agent(file)
-    file.write_bytes(content.replace(b"\n2\n", b"\n3\n", 1))
+    file.write_bytes(content.replace(b"\n3\n", b"\n4\n", 1))
     with pytest.raises(ValueError, match="newer"):
         load_agent(file)
 
 
 def test_an_index_out_of_range_never_reaches_compiled_code(tmp_path):
     agent = make_agent("bobw", Problem(3), seed=0)
-    agent.algorithm.inner.candidate = 10**9
+    agent.algorithm.tuned.inner.candidate = 10**9
     agent.save(tmp_path / "a")
     with pytest.raises(ValueError, match="candidate does not fit"):
         load_agent(tmp_path / "a")
