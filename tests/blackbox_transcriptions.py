@@ -1,4 +1,4 @@
-"""Both blackbox agents once more, in plain numpy and scipy, sharing no code with the library.
+"""bobw-paper once more, in plain numpy and scipy, sharing no code with the library.
 
 Every constant is written out, and every state is recomputed from the history. A transcription draws
 its own actions, so from the agent's random stream it must play exactly what the agent plays.
@@ -69,11 +69,6 @@ class Structure:
             return guess + self.kernel(p) @ surprise
         return (guess + surprise / np.maximum(p @ self.graph, 1e-300))[advice]
 
-    def shares(self, advice):
-        if self.x is not None:
-            return self.dimension * self.design
-        return 1 / (np.bincount(advice, minlength=self.k) @ self.graph)[advice]
-
 
 class Epochs:
     """Algorithm 1. A subclass has ``restart``, ``choose`` and ``learn``."""
@@ -107,63 +102,6 @@ class Epochs:
     def weights(self, eta, totals):
         """Exponential weights on all but the candidate."""
         return softmax(np.where(self.point, -np.inf, -eta * totals))
-
-
-class Bobw(Epochs):
-    def __init__(self, problem, rng, caution=1):
-        self.caution, self.t, self.centre, self.variance = caution, 1, 0.5, 0
-        self.totals = np.zeros(problem.policy_count)
-        super().__init__(Structure(problem), rng, 40)
-
-    def rival(self):
-        return np.delete(self.totals, self.candidate).min()
-
-    def restart(self):
-        self.learners_total = self.rival()  # so the candidate starts with the lead it has earned
-
-    def width(self):
-        s, t = self.s, self.t
-        if s.weak:
-            return 0.7 * np.cbrt(s.dimension * np.log(s.k) * t**2)
-        return 0.4 * np.sqrt(s.dimension * t)
-
-    def floor(self):
-        s, t = self.s, self.t
-        if s.weak:
-            distance = max(0, self.rival() - self.totals[self.candidate]) + self.width()
-            return (s.design > 0) * (0.5 * np.log(s.k) * t / distance**2 + 1.5 / distance)
-        deficits = self.totals - self.totals.min()
-        distance, shares = deficits + self.width(), s.shares(self.advice)
-        close = np.maximum(0, 1 - distance / max(deficits.mean(), 1e-100)) ** 2
-        if close.sum() > s.dimension:
-            close *= s.dimension / close.sum()
-        shares = shares + np.maximum(0, 1 - shares) * close
-        return shares * (0.04 * t / distance**2 + 1.5 / distance)
-
-    def choose(self):
-        power = 2 / 3 if self.s.weak else 1 / 2
-        lead = self.learners_total - self.totals[self.candidate]
-        q = others_weight(lead - self.bonus, 16 / self.t**power, 1.6, power)
-        self.p = self.weights(1.15 * np.sqrt(np.log(self.s.n) / (1 + self.variance)), self.totals)
-        floor = self.caution * self.floor()
-        floor *= min(1, 0.9 / floor.sum())
-        overall = floor + (1 - floor.sum()) * ((1 - q) * self.point + q * self.p)
-        return draw(overall, self.rng), overall
-
-    def learn(self, losses):
-        s = self.s
-        estimates = s.estimate(
-            s.on_arms(self.overall, self.advice), self.advice, losses, self.centre
-        )
-        beyond = np.maximum(0, self.totals - self.totals.min() - self.width())
-        estimates -= self.caution * 0.1 / self.t * beyond
-        if not np.isnan(losses).all():
-            self.centre = 0.99 * self.centre + 0.01 * np.nanmean(losses)
-        self.variance += self.p @ (estimates - self.p @ estimates) ** 2
-        self.totals += estimates
-        self.learners_total += self.p @ estimates
-        self.bonus = max(self.bonus, self.learners_total - self.rival())
-        self.t += 1
 
 
 class Paper(Epochs):

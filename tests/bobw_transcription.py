@@ -1,4 +1,4 @@
-"""The default bobw once more, in plain numpy, sharing no code with the library.
+"""bobw once more, in plain numpy, sharing nothing with the library but the constants.
 
 Losses are the rewards negated, by arm, and NaN where unseen.
 """
@@ -8,104 +8,174 @@ from collections import namedtuple
 import numpy as np
 from scipy.special import softmax
 
+from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure, draw, others_weight
-from specialist_transcriptions import Restarting, Scale
+from specialist_transcriptions import ChangeTest, Restarting, Scale, deviation
 
-# The tuned numbers, as they stand in constants.py.
-TUNED = {  # name: (with restarting on arms, with other specialists, with none)
-    "first_epoch": (40, 40, 40),
-    "rate": (20.0, 16.0, 16.0),
-    "barrier": (0.9, 1.6, 1.6),
-    "boldness": (1.7, 1.15, 1.15),
-    "optimism": (0.08, 0.1, 0.1),
-    "floor_tsallis": (0.035, 0.04, 0.04),
-    "floor_barrier": (0.3, 1.5, 1.5),
-    "width": (0.45, 0.4, 0.4),
-    "reach": (0.3, None, None),
-    "slack": (0.065, None, None),
-    "share": (10.0, 4.0, 0),
-    "head_start": (0.65, 0.3, 0),
-    "patience": (0.05, 0.05, 0),
-}
-
-Tuning = namedtuple("Tuning", TUNED)
-ADVISED, GUARDED, ALONE = (Tuning(*column) for column in zip(*TUNED.values(), strict=True))
+Plan = namedtuple("Plan", "overall proposal advice until")
+Choice = namedtuple(
+    "Choice", "epoch context advice policy arm probabilities overall proposal handed_over"
+)
 
 
-Choice = namedtuple("Choice", "epoch context advice policy arm probabilities overall proposal")
+class Ledger:
+    """Its losses are on [0, 1]."""
+
+    def __init__(self, problem, structure, constants):
+        self.s, self.c = structure, constants
+        self.plain = all(
+            each is None for each in (problem.graph, problem.features, problem.policies)
+        )
+        self.balances = np.full(structure.n, 2 * structure.dimension + constants.opening)
+        self.misses, self.t, self.guess, self.variance, self.longest = 0, 1, 1 / 2, 1 / 4, 0
+
+    def needs(self):
+        jump = self.guess if self.s.x is None else max(self.guess, 1 - self.guess)
+        jumps = self.c.ledger_jumps * (jump if self.s.loops.all() else 1)
+        noise, x = self.c.ledger_noise * self.variance * self.misses, np.maximum(2, self.balances)
+        return np.minimum(1 / 2, jumps / x + noise / x**2)
+
+    def allowances(self, q):
+        size = self.s.dimension * np.log(self.s.n)
+        if self.s.weak:
+            return self.c.weak_allowance * np.cbrt(size * (1 - q) ** 2 / self.t)
+        if self.plain:
+            return self.c.allowance * (1 - np.eye(len(q))) @ np.sqrt(q / self.t)
+        return self.c.allowance * np.sqrt(size * (1 - q) / self.t)
+
+    def entries(self, q, picks, arm, losses):
+        s, g, sights = self.s, self.guess, q @ self.s.graph
+        rooms = np.maximum(0, self.balances - self.longest) / 2
+        if s.x is not None:
+            h = s.kernel(q)
+            charge = np.maximum(0, np.maximum((h - 1) * g, (1 - h) * (1 - g)) - rooms[:, None]) @ q
+            cut = np.minimum((1 - h[arm]) * (losses[arm] - g), rooms)
+            return np.where(charge <= 1, cut + charge, losses[arm])
+        if s.loops.all():
+            g = np.minimum(g, rooms * sights[picks])
+            return losses[arm] - g - np.nan_to_num(losses[picks] - g) / sights[picks]
+        errors, others = np.nan_to_num(losses - g) / sights, 1 - np.eye(s.k)
+        most = (1 - g) * others @ (q / sights) + g * (1 - q) / sights
+        share = np.minimum(1, rooms / most)
+        return share * (others @ (q * errors) - (1 - q) * errors) + (1 - share) * (1 - q)
+
+    def record(self, choice, losses, delay, overtaken):
+        q, picks = choice.probabilities, choice.advice[: self.s.n].argmax(axis=1)
+        self.balances += 4 * max(0, delay + overtaken - self.longest)
+        self.longest = max(self.longest, delay + overtaken)
+        if not choice.handed_over:
+            self.balances -= self.entries(q, picks, choice.arm, losses)
+        self.balances += self.allowances(q)[picks]
+        self.misses, self.t = self.misses + 1 - q[picks], self.t + 1
+        if len(errors := losses[~np.isnan(losses)] - self.guess):
+            weight = 1 / min(self.t, 100 + overtaken)
+            self.guess += weight * errors.mean()
+            self.variance += weight * (np.mean(errors**2) - self.variance)
 
 
 class Bobw:
-    """Its experts are the n policies and then the specialists. Each advises a row of chances."""
+    """Its experts are the n policies and then the specialists. Each advises a row of chances.
 
-    def __init__(self, problem, rng, specialists, caution=1):
-        self.s, self.rng, self.specialists = Structure(problem), rng, specialists
-        self.c, self.caution = GUARDED if specialists else ALONE, caution
-        if problem.policies is None and any(isinstance(each, Restarting) for each in specialists):
-            self.c = ADVISED
-        self.pooled = problem.arm_features and self.c is ADVISED
+    Its fallback follows a policy that is drawn uniformly.
+    """
+
+    def __init__(self, problem, rng, specialists=(), caution=1, constants=CONSTANTS):
+        self.s = s = Structure(problem)
+        self.rng, self.specialists, self.c, self.caution = rng, specialists, constants, caution
+        self.problem, self.size = problem, s.n + len(specialists)
+        built_in = [isinstance(each, Restarting) for each in specialists]
+        self.pooled = problem.arm_features and any(built_in)
         if self.pooled:  # the arms count as one policy, which is uniform play
-            self.s.dimension, self.s.shares = 2, lambda picks: np.full(self.s.k, 1 / self.s.k)
-        self.relieves = problem.policies is None
-        self.size = self.s.n + len(specialists)
-        self.totals, self.totals_in_spans = np.zeros(self.size), np.zeros(self.size)
-        self.scale, self.t, self.variance, self.longest, self.epoch = Scale(), 1, 0, 0, 0
-        self.limited = 0  # how often a sample's reach was cut short
-        self.begin(self.s.n if specialists else int(rng.random() * self.size), self.c.first_epoch)
+            s.dimension = 2
+        self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
+        plain = problem.kind in ("mab", "graph", "linear") and all(built_in)
+        self.longest_plan = constants.longest_plan if plain else 1
+        self.trust = constants.trust if plain and self.ledger else 1
+        self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
+        self.totals, self.scale = np.zeros(self.size), Scale()
+        self.t, self.lessons, self.decisions, self.longest, self.epoch = 1, 1, 0, 0, 0
+        self.test, self.since_fall = ChangeTest(constants.threshold, rises=False), []
+        self.falls = self.cuts = self.handed_over = 0
+        self.begin(s.n if specialists else int(rng.random() * self.size), constants.first_epoch)
 
     def begin(self, candidate, least_length):
         self.epoch, self.candidate, self.least_length = self.epoch + 1, candidate, least_length
-        self.plays, self.bonus, self.learners_total = [], 0, self.rival()
+        self.plays = []
+        self.restart()
+
+    def restart(self):
+        self.bonus, self.learners_total, self.plan = 0, self.rival(), None
 
     def rival(self):
         return np.delete(self.totals, self.candidate).min()
 
     def width(self):
-        s, t = self.s, self.t
-        if s.weak:
-            return self.scale.noise * 0.7 * np.cbrt(s.dimension * np.log(s.k) * t**2)
-        return self.scale.noise * self.c.width * np.sqrt(s.dimension * t)
+        d, t = self.s.dimension, self.t
+        return (
+            self.c.width * self.scale.noise * (np.cbrt(d * t**2) if self.s.weak else np.sqrt(d * t))
+        )
 
-    def floor(self, picks):
-        s, c, time, span = self.s, self.c, self.t * self.scale.noise**2, self.scale.span
-        if s.weak:
-            lead = max(0, self.rival() - self.totals[self.candidate])
-            if self.specialists:
-                lead = np.ptp(np.sort(self.totals[: s.k])[:2])
-            distance = lead + self.width()
-            shares = np.append(s.design > 0, [0] * len(self.specialists))
-            return shares * (0.5 * np.log(s.k) * time / distance**2 + 1.5 * span / distance)
-        deficits = self.totals - self.totals.min()
-        distance, shares = deficits + self.width(), s.shares(picks)
-        close = np.maximum(0, 1 - distance[: s.n] / max(deficits[: s.n].mean(), 1e-100)) ** 2
-        if close.sum() > s.dimension:
-            close *= s.dimension / close.sum()
-        shares = shares + np.maximum(0, 1 - shares) * close
-        shares = np.append(shares, [c.share] * len(self.specialists))
-        return shares * (c.floor_tsallis * time / distance**2 + c.floor_barrier * span / distance)
+    def needs(self):
+        c, scale = self.c, self.scale
+        gain = scale.level - scale.seen.min() if len(scale.seen) else 0
+        jump = c.floor_gain * gain + c.floor_span * scale.span
+        noise = c.floor_noise * (c.weak_floor if self.s.weak else 1) * scale.noise**2 * self.t
+        distance = self.totals - self.totals.min() + self.width()
+        return self.caution * (jump / distance + noise / distance**2)
+
+    def floor(self, overall, advice, needs):
+        """Add to each policy in turn, or to an arm that reveals it, what it is short of."""
+        s = self.s
+        for p, arm in enumerate(advice[: s.n].argmax(axis=1)):
+            played, need, revealer = overall @ advice, needs[p], p
+            if not s.loops[arm]:
+                need += min(1, played[p]) * (np.delete(needs, p).max() - need)
+                revealer = self.problem.feedback_graph.revealers[p]  # any dominating set would do
+            need *= self.shares[p] if s.x is not None else 1 / s.k if self.pooled else 1
+            overall[revealer] += max(0, need - (played @ s.graph)[arm])
+
+    def planned(self, context, policies):
+        s, c, point = self.s, self.c, np.eye(self.size)[self.candidate]
+        advice = np.vstack([policies, *(each.advise(context) for each in self.specialists)])
+        power = 2 / 3 if s.weak else 1 / 2
+        lead = (self.learners_total - self.totals[self.candidate] - self.bonus) / self.scale.noise
+        q = others_weight(lead, c.rate / self.t**power, 0, power)
+        eta = c.boldness / (self.scale.noise * np.sqrt(self.lessons))
+        proposal = softmax(np.where(point, -np.inf, -eta * self.totals))
+        overall, needs = (1 - q) * point + q * proposal, self.needs()
+        overall[s.n :] = np.maximum(overall[s.n :], c.share * needs[s.n :])
+        self.floor(
+            overall, advice, np.maximum(needs[: s.n], self.ledger.needs() if self.ledger else 0)
+        )
+        until = self.decisions + min(self.longest_plan, 1 + self.t // 128)
+        return Plan(overall / overall.sum(), proposal, advice, until)
 
     def choose(self, context, picks):
         """``picks`` holds each policy's arm."""
-        s, c, point = self.s, self.c, np.eye(self.size)[self.candidate]
-        advice = np.vstack(
-            [np.eye(s.k)[picks], *(each.advise(context) for each in self.specialists)]
-        )
-        power = 2 / 3 if s.weak else 1 / 2
-        lead = (self.learners_total - self.totals[self.candidate] - self.bonus) / self.scale.noise
-        q = others_weight(lead, c.rate / self.t**power, c.barrier, power)
-        eta = c.boldness * np.sqrt(np.log(self.size) / (1 + self.variance))
-        proposal = softmax(np.where(point, -np.inf, -eta * self.totals_in_spans))
-        wish, floor = (1 - q) * point + q * proposal, self.caution * self.floor(picks)
-        for j in range(s.n, self.size if self.relieves else 0):
-            wanted = np.maximum(floor[: s.n], np.minimum(advice[j], 0.04 * floor[j]))
-            floor[: s.n] = np.maximum(0, wanted - wish[j] * advice[j])
-        floor *= 0.9 / max(0.9, floor.sum())
-        overall = floor + (1 - floor.sum()) * wish
+        s, ledger, self.decisions = self.s, self.ledger, self.decisions + 1
+        if self.plan is None or self.decisions == self.plan.until:
+            self.plan = self.planned(context, np.eye(s.k)[picks])
+        overall, proposal, advice, _ = self.plan
         policy = draw(overall, self.rng)
-        arm = picks[policy] if policy < s.n else draw(advice[policy], self.rng)
-        return Choice(self.epoch, context, advice, policy, arm, overall @ advice, overall, proposal)
+        arm, chances = (
+            picks[policy] if policy < s.n else draw(advice[policy], self.rng),
+            overall @ advice,
+        )
+        handed_over = bool(ledger) and ledger.balances.min() - ledger.longest < 2
+        if handed_over:
+            self.handed_over += 1
+            policy = draw(np.full(s.n, 1 / s.n), self.rng)
+            arm, chances = picks[policy], advice[: s.n].mean(axis=0)
+        return Choice(
+            self.epoch, context, advice, policy, arm, chances, overall, proposal, handed_over
+        )
 
     def learn(self, choice, losses, delay=0, overtaken=0):
+        if self.ledger:
+            low, high = self.problem.reward_range
+            self.ledger.record(choice, (high + losses) / (high - low), delay, overtaken)
+        if delay:
+            self.plan = None
         guess = self.scale.guess(losses)
         of_arms = self.s.estimate(choice.probabilities, np.arange(self.s.k), losses, guess)
         self.scale.observe(losses, overtaken)
@@ -113,36 +183,54 @@ class Bobw:
             each.learn(choice.context, choice.arm, losses, overtaken)
         if self.scale.shrinkage < 1:
             self.totals *= self.scale.shrinkage
-            self.bonus, self.learners_total = 0, self.rival()
+            self.restart()
         elif self.scale.varies:
             estimates = choice.advice @ of_arms
             if self.pooled:
                 estimates[: self.s.k] = of_arms.mean()
-            self.add(self.adjusted(estimates, guess, delay), choice.proposal)
+            estimates -= self.forgiven(delay)
+            if self.fell(losses[choice.arm], overtaken):
+                estimates -= self.cut()
+            self.add(estimates, choice.proposal)
         self.t += 1
+        if self.s.x is not None and self.t % 16 == 0:
+            weights = self.shares * self.needs()[: self.s.k]
+            self.shares = np.maximum(0.01 / self.s.k, weights * self.s.kernel(weights).diagonal())
         if choice.epoch == self.epoch:
             self.count(choice.policy)
 
-    def adjusted(self, estimates, guess, delay):
-        c, deficits = self.c, self.totals - self.totals.min()
-        if c.reach is not None:
-            least = guess - self.scale.span - c.slack * self.width() - c.reach * deficits
-            self.limited += (estimates < least).any()
-            estimates = np.maximum(estimates, least)
+    def forgiven(self, delay):
+        c, beyond = self.c, np.maximum(0, self.totals - self.totals.min() - self.width())
         head_start = c.head_start * np.sqrt(self.s.dimension / self.t) / 2
+        head_start *= 1 / (1 + self.falls) if self.falls else self.trust
         head_start += c.patience * max(0, delay - self.longest)
         self.longest = max(self.longest, delay)
-        estimates[self.s.n :] -= self.scale.noise * head_start
-        beyond = np.maximum(0, deficits - self.width())
-        return estimates - self.caution * c.optimism / self.t * beyond
+        is_specialist = np.arange(self.size) >= self.s.n
+        return (
+            self.caution * c.optimism / self.t * beyond
+            + is_specialist * self.scale.noise * head_start
+        )
+
+    def fell(self, loss, overtaken):
+        if np.isnan(loss):
+            return False
+        past, n = np.array(self.since_fall), len(self.since_fall)
+        error = (past.mean() - loss) / deviation(n * past.var(), n, self.scale.span) if n else 0
+        self.since_fall.append(loss)
+        if fired := self.test.fires({0: error}, 0, overtaken):
+            self.falls, self.since_fall = self.falls + 1, []
+            self.test.restart()
+        return fired
+
+    def cut(self):
+        behind = self.totals - self.totals.min()
+        behind[: self.s.n] = behind[: self.s.n].min()
+        cut = np.maximum(0, behind - self.c.kept * self.width()) * (behind[0] > 0)
+        self.cuts += cut.any()
+        return cut
 
     def add(self, estimates, proposal):
-        in_spans = (estimates - self.scale.origin) / self.scale.span
-        eta = self.c.boldness * np.sqrt(np.log(self.size) / (1 + self.variance))
-        others = np.arange(self.size) != self.candidate
-        now = softmax(np.where(others, -eta * self.totals_in_spans, -np.inf))
-        self.variance += now @ (in_spans - now @ in_spans) ** 2
-        self.totals_in_spans += in_spans
+        self.lessons += 1
         self.totals += estimates
         self.learners_total += proposal @ estimates
         self.bonus = max(self.bonus, self.learners_total - self.rival())

@@ -1,15 +1,20 @@
-"""The specialists once more, in plain numpy, sharing no code with the library.
+"""The specialists once more, in plain numpy, sharing nothing with the library but the constants.
 
 Losses are the rewards negated, by arm, and NaN where unseen.
 """
 
 import numpy as np
+from scipy.special import rel_entr
 
+from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure
 
-# The tuned numbers, as they stand in restarting.py.
-SHARPNESS, TAPER, SPREAD, ALPHA, RIDGE, THRESHOLD = 1.0, 24.0, 0.4, 1.25, 1.0, 5.0
-FRESH = 0.5
+RIDGE = 1.0
+
+
+def tails(x):
+    weights = np.exp(-x) / np.sqrt(1 + CONSTANTS.taper * x)
+    return weights / weights.sum()
 
 
 def deviation(squares, count, span):
@@ -75,34 +80,30 @@ class OnArms:
         self.top = problem.reward_range[1]
 
     def advise(self, context):
-        weights, span = np.ones(len(self.losses)), self.scale.span
-        known = {
-            arm: (losses - self.scale.seen.min()) / span
-            for arm, losses in enumerate(self.losses)
-            if len(losses)
-        }
-        means = {arm: np.append(losses, [0, 1]).mean() for arm, losses in known.items()}
-        for arm, mean in means.items():
-            n, best = len(known[arm]), min(means.values())
-            if mean > best:
-                raw = known[arm].mean()
-                between = (mean + 2 * best) / 3
-                kl = (mean - best) ** 2 / (2 * between * (1 - between))
-                share = (n * known[arm].var() + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
-                x = SHARPNESS * n * kl / share
-                most = max(known.values(), key=len)
-                steady = len(most) >= 30 and most.var() < 1 / 8
-                if steady and -self.scale.seen.min() < self.top and np.ptp(known[arm]) == 0:
-                    x = min(x, n / 10)
-                weights[arm] = np.exp(-x) / np.sqrt(1 + TAPER * x)
-        return weights / weights.sum()
+        low = self.scale.seen.min() if len(self.scale.seen) else 0
+        known = [(losses - low) / self.scale.span for losses in self.losses]
+        means = np.array([np.append(losses, [0, 1]).mean() for losses in known])
+        kl = rel_entr(means, means.min()) + rel_entr(1 - means, 1 - means.min())
+        most, x = max(known, key=len), np.zeros(len(known))
+        wary = len(most) >= 30 and most.var() < 1 / 8 and -low < self.top
+        for arm, losses in enumerate(known):
+            n, (raw, variance) = (
+                len(losses),
+                (losses.mean(), losses.var()) if len(losses) else (0, 0),
+            )
+            share = (n * variance + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
+            x[arm] = (n + 2) * kl[arm] / share
+            if wary and len(set(losses)) <= 1:
+                x[arm] = min(x[arm], n / 10)
+        return tails(x)
 
     def learn(self, context, arm, loss):
         past, n = self.losses[arm], len(self.losses[arm])
         self.losses[arm] = np.append(past, loss)
         if n == 0:
             return 0
-        return (past.mean() - loss) / deviation(n * past.var(), n, self.scale.span) / (1 + 0.5 / n)
+        error = (past.mean() - loss) / deviation(n * past.var(), n, self.scale.span)
+        return error / (1 + (30 / n) ** 2)
 
 
 class Linear:
@@ -127,7 +128,7 @@ class Linear:
 
 
 class OnFeatures(Linear):
-    """LinTS, as a Gaussian process over the arms, which needs no basis."""
+    """LinTS in closed form, as a Gaussian process over the arms, which needs no basis."""
 
     def __init__(self, problem, scale):
         super().__init__(scale)
@@ -145,12 +146,12 @@ class OnFeatures(Linear):
         return covariance @ self.sums, covariance
 
     def advise(self, context):
-        """The frequencies of 20,000 draws."""
         means, covariance = self.posterior(context)
-        draws = np.random.default_rng(0).multivariate_normal(
-            means, (SPREAD * 2 * self.deviation()) ** 2 * covariance, 20_000, check_valid="ignore"
-        )
-        return np.bincount(draws.argmax(axis=1), minlength=len(means)) / len(draws)
+        best = means.argmax()
+        contrasts = np.eye(len(means)) - np.eye(len(means))[best]
+        variances = (contrasts @ covariance * contrasts).sum(axis=1)
+        variances *= (CONSTANTS.spread * 2 * self.deviation()) ** 2
+        return tails((means[best] - means) ** 2 / (2 * np.maximum(variances, 1e-300)))
 
 
 class Feature:
@@ -199,7 +200,7 @@ class Feature:
 class OnContexts(Linear):
     """LinUCB with a model for each arm. The features' scales outlive a restart."""
 
-    alpha = ALPHA
+    alpha = CONSTANTS.context_width
 
     def __init__(self, problem, scale, before=None):
         super().__init__(scale)
@@ -238,7 +239,7 @@ class OnContexts(Linear):
 class OnFreshArms(Linear):
     """LinUCB with one model, fitted to the rounds since a feature's scale last moved."""
 
-    alpha, advise = FRESH, OnContexts.advise
+    alpha, advise = CONSTANTS.fresh_width, OnContexts.advise
 
     def __init__(self, problem, scale, before=None):
         super().__init__(scale)
@@ -294,7 +295,7 @@ class Specialist:
 
 
 class Restarting(Specialist):
-    def __init__(self, problem, threshold=THRESHOLD):
+    def __init__(self, problem, threshold=CONSTANTS.threshold):
         super().__init__(problem)
         self.test, self.restarts = ChangeTest(threshold, type(self.forecaster) is not OnContexts), 0
 

@@ -42,23 +42,9 @@ def test_restarting_plays_and_restarts_as_its_transcription(kind, parameters):
         for key, sums in twin.test.sums.items():
             found = agent.algorithm.test.sums[-1 if key == "played" else key]
             assert np.allclose(found, sums, 1e-5, 1e-5)
-        if kind != "features":
-            assert np.allclose(agent.probabilities, twin.advise(context), 1e-6, 1e-12)
+        tolerance = 1e-4 if kind == "features" else 1e-6  # its free intercept costs digits
+        assert np.allclose(agent.probabilities, twin.advise(context), tolerance, 1e-12)
     assert twin.restarts > 0
-
-
-def test_restarting_samples_features_with_the_posteriors_frequencies():
-    problem = PROBLEMS["features"]
-    agent, twin = make_agent("restarting", problem, 0), plain.Restarting(problem)
-    for _ in range(3):  # arms so alike that the width decides
-        for reward in np.random.default_rng(0).normal(50, 7, 5):
-            arm = agent.act()
-            agent.update(arm, reward)
-            twin.learn(None, arm, np.where(np.arange(4) == arm, -reward, np.nan))
-        found = np.bincount([agent.act() for _ in range(10_000)], minlength=4) / 10_000
-        assert found == pytest.approx(twin.advise(None), abs=0.02)
-    assert found.max() < 0.9
-    assert agent.probabilities is None
 
 
 def test_steady_plays_as_its_transcription():

@@ -149,7 +149,7 @@ def test_the_shared_estimate_of_bobw_is_unbiased(graph):
     agent.act()
     decision, mean = agent.player.decision, 0
     for arm, chance in enumerate(agent.probabilities):
-        corral, decision.arm = copy.deepcopy(agent.algorithm.inner), arm
+        corral, decision.arm = copy.deepcopy(agent.algorithm.tuned.inner), arm
         corral.estimate(decision, feedback_for(agent.problem, arm, LOSSES))
         mean += chance * corral.estimates
     assert mean == pytest.approx([*LOSSES, *(corral.panel.advice @ LOSSES)])

@@ -1,5 +1,6 @@
-"""bobw-paper, and bobw without specialists, against their transcriptions through several epochs."""
+"""bobw-paper against its transcription, through several epochs."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import blackbox_transcriptions as plain
 from bbw_agents.blackbox import inside
+from bbw_agents.constants import CONSTANTS
 from bbw_gym import Problem, make_agent
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.support.randomness import stream
@@ -37,9 +39,6 @@ PROBLEMS = {
     "revealing arm": graph([[0, 0, 0], [1, 1, 1], [0, 0, 0]]),
     "two explorers": graph([[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 1]]),
     "features": linear([[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
-    "lone direction": linear(  # whose arm has a share of exploration just above 1
-        [[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0.2, 0], [0.3, -0.8, 0], [0.1, 0.1, 0]]
-    ),
     "redundant": linear([[0, 0, 0], [1, 0, 2], [1, 1, 2], [0, 2, 0]]),
     "policies": policies(2, [[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 1], [1, 0, 1, 0], [0, 0, 0, 0]]),
     "few policies": policies(4, [[0, 1, 2, 3], [1, 1, 0, 0], [3, 2, 2, 1]]),
@@ -51,11 +50,6 @@ PAPERS = {
     plain.PaperExp4: ["two arms", "nine arms", "policies", "few policies"],
 }
 CASES = [
-    *(("bobw", name, plain.Bobw, {}) for name in PROBLEMS),
-    *(
-        ("bobw", name, plain.Bobw, {"caution": caution})
-        for name, caution in [("cliques", 0.5), ("two explorers", 2), ("features", 3)]
-    ),
     *(("bobw-paper", name, twin, {}) for twin, names in PAPERS.items() for name in names),
     *(
         ("bobw-paper", n, plain.PaperTsallis, {"base": "tsallis"})
@@ -116,13 +110,15 @@ def test_a_blackbox_plays_as_its_transcription(name, problem, transcription, par
     replay(name, problem, parameters, transcript(problem, transcription, parameters))
 
 
-def test_the_first_epoch_of_bobw_can_end_after_forty_rounds():
+@pytest.mark.usefixtures("uncompiled")
+def test_the_first_epoch_of_bobw_can_end_after_its_least_length():
     agent, epochs = build("bobw", Problem(2)), []
-    for _ in range(41):
+    least = math.ceil(CONSTANTS.first_epoch)
+    for _ in range(least + 1):
         arm = agent.act()
         epochs.append(inside(agent).epoch)
         agent.update(arm, float(arm != inside(agent).candidate))
-    assert epochs == [1] * 40 + [2]
+    assert epochs == [1] * least + [2]
 
 
 @pytest.mark.parametrize(("allowed", "refused"), [(0.5, 0.499), (10, 10.001)])

@@ -1,6 +1,4 @@
-"""The default bobw against its transcription, round by round, through several epochs."""
-
-import itertools
+"""bobw against its transcription, round by round, through several epochs."""
 
 import numpy as np
 import pytest
@@ -9,6 +7,7 @@ from gymnasium.spaces import Box
 import bobw_transcription
 import specialist_transcriptions as plain
 from bbw_agents.blackbox import inside, recipes
+from bbw_agents.constants import CONSTANTS
 from bbw_gym import Problem, make_agent
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.support.randomness import stream
@@ -17,12 +16,13 @@ LONGEST = 2000
 CONTEXTS = np.array([[0.0, 2.0], [1.0, -1.0], [2.0, 0.5], [3.0, 1.0]])
 BOX = Box(-1.0, 3.0, (2,), np.float64)
 POLICIES = TablePolicies([[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 2], [2, 0, 2, 0]], CONTEXTS)
+FEATURES = [[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8]]
 WEAK = [[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 1]]
 # Each problem's structure, and the specialists that bobw should find for it.
 PROBLEMS = {
     "arms": ({"arms": 4}, [plain.Restarting]),
     "graph": ({"arms": 4, "graph": np.kron(np.eye(2), np.ones((2, 2)))}, [plain.Restarting]),
-    "features": ({"arms": 4, "features": [[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8]]}, None),
+    "features": ({"arms": 4, "features": FEATURES}, [plain.Restarting]),
     "policies": ({"arms": 3, "policies": POLICIES, "observation_space": BOX}, [plain.Restarting]),
     "contexts": ({"arms": 3, "observation_space": BOX}, [plain.Restarting, plain.Steady]),
     "fresh arms": (
@@ -32,20 +32,25 @@ PROBLEMS = {
     "loopless": ({"arms": 4, "graph": 1 - np.eye(4)}, []),
     "weak": ({"arms": 4, "graph": WEAK}, []),
 }
+# Further structures, which bobw plays without specialists.
+ALONE = {
+    "two arms": {"arms": 2},
+    "nine arms": {"arms": 9},
+    "one-way": {"arms": 4, "graph": np.triu(np.ones((4, 4)))},
+    "some loops": {"arms": 4, "graph": [[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 1, 0], [1, 1, 0, 1]]},
+    "revealing arm": {"arms": 3, "graph": [[0, 0, 0], [1, 1, 1], [0, 0, 0]]},
+    "lone direction": {"arms": 5, "features": [*np.c_[FEATURES, np.zeros(4)], [0, 0, 1]]},
+    "redundant": {"arms": 4, "features": [[0, 0, 0], [1, 0, 2], [1, 1, 2], [0, 2, 0]]},
+    "few policies": {"arms": 5, "policies": POLICIES},
+}
+RANGE = (41, 50)
 
 
-class Overheard(plain.Restarting):
-    """Stands for a specialist that samples, whose law test_restarting.py checks."""
+class UniformFallback:
+    def choose(self, decision, rng):
+        decision.sample(np.full(len(decision.advice), 1 / len(decision.advice)), rng)
 
-    def __init__(self, agent):
-        self.agent = agent
-
-    def advise(self, context):
-        advice = self.agent.algorithm.inner.panel.advice[0].copy()
-        assert sorted(advice) == [0, 0, 0, 1]
-        return advice
-
-    def learn(self, *outcome):
+    def learn(self, decision, feedback):
         pass
 
 
@@ -73,18 +78,27 @@ def epochs(request, monkeypatch):
     """The epoch to reach. A specialist is hard to unseat, unless its head start is negative."""
     if request.param == "as tuned":
         return 1
-    for module, name in itertools.product((recipes, bobw_transcription), ("ADVISED", "GUARDED")):
-        monkeypatch.setattr(module, name, getattr(module, name)._replace(head_start=-1.5))
+    monkeypatch.setattr(recipes, "CONSTANTS", CONSTANTS._replace(head_start=-1.5))
     return 3
 
 
-def pair(kind, **parameters):
-    structure, built_in = PROBLEMS[kind]
-    problem = Problem(**structure, reward_range=None)
+@pytest.fixture
+def reward_range(request, monkeypatch):
+    """With a range there is a ledger. Its fallback is plain, as the real ones have their tests."""
+    if request.param:
+        request.getfixturevalue("uncompiled")
+        monkeypatch.setattr(recipes, "fallback_for", lambda problem, name: UniformFallback())
+    return request.param
+
+
+def pair(kind, reward_range=None, **parameters):
+    structure, built_in = PROBLEMS.get(kind) or (ALONE[kind], [])
+    problem = Problem(**structure, reward_range=reward_range)
     agent = make_agent("bobw", problem, 0, **parameters)
-    given = parameters.pop("specialists", built_in)
-    specialists = [Overheard(agent)] if given is None else [each(problem) for each in given]
-    return agent, bobw_transcription.Bobw(problem, stream("agent", 0), specialists, **parameters)
+    specialists = [each(problem) for each in parameters.pop("specialists", built_in)]
+    return agent, bobw_transcription.Bobw(
+        problem, stream("agent", 0), specialists, constants=recipes.CONSTANTS, **parameters
+    )
 
 
 def hostile(twin, choice, rng, fickle):
@@ -92,14 +106,15 @@ def hostile(twin, choice, rng, fickle):
     favourite = choice.advice[(twin.candidate + 1) % twin.s.n]
     agrees = fickle and choice.advice[twin.candidate] @ favourite > 0.5
     losses = np.where(favourite, agrees, 1 - 0.9 * agrees) + 0.2 * rng.random(twin.s.k)
-    losses *= 30 if twin.t == 6 and twin.s.k == 3 else 1  # a wild value, which is to be forgotten
+    if twin.t == 6 and twin.s.k == 3 and not twin.problem.bounded:
+        losses *= 30  # a wild value, which is to be forgotten
     return 50 - 7 * (losses if twin.t > 3 else np.ones(twin.s.k))  # at first nothing varies
 
 
-def decisions(agent, twin, decide, epochs):
+def decisions(agent, twin, decide, epochs, world=hostile):
     """Yield what ``decide`` returned, the transcription's choice, and the rewards."""
     rng = np.random.default_rng(0)
-    while twin.t < 250 or twin.epoch < epochs or len(twin.plays) < 20:
+    while twin.t < 300 or twin.epoch < epochs or len(twin.plays) < 20:
         assert twin.t < LONGEST, "the epochs do not end"
         context = CONTEXTS[rng.integers(len(CONTEXTS))]
         answer = decide(context)
@@ -107,13 +122,27 @@ def decisions(agent, twin, decide, epochs):
         found = state.epoch, state.candidate, state.candidate_probability, state.bonus
         wanted = twin.epoch, twin.candidate, choice.overall[twin.candidate], twin.bonus
         assert np.allclose(found, wanted, 1e-6, 1e-9), f"round {twin.t}"
-        yield answer, choice, hostile(twin, choice, rng, fickle=epochs == 1)
+        if twin.ledger:
+            assert np.allclose(state.balances, twin.ledger.balances, 1e-6), f"round {twin.t}"
+        assert (bool(twin.ledger), twin.handed_over) == (state.balances.any(), state.handed_over)
+        yield answer, choice, world(twin, choice, rng, fickle=epochs == 1)
 
 
 def seen(twin, choice, rewards):
     return np.where(twin.s.graph[choice.arm], -rewards, np.nan)
 
 
+def play(agent, twin, epochs, world=hostile):
+    for arm, choice, rewards in decisions(agent, twin, agent.act, epochs, world):
+        assert np.allclose(agent.probabilities, choice.probabilities, 1e-6, 1e-10)
+        assert (agent.player.decision.policy, arm) == (choice.policy, choice.arm)
+        agent.update(arm, rewards[arm], {"side_rewards": rewards})
+        twin.learn(choice, seen(twin, choice, rewards))
+
+
+@pytest.mark.parametrize(
+    ("epochs", "reward_range"), [("as tuned", RANGE), ("handicapped", None)], indirect=True
+)
 @pytest.mark.parametrize(
     ("kind", "parameters"),
     [
@@ -122,19 +151,49 @@ def seen(twin, choice, rewards):
         ("weak", {"specialists": [Follower]}),
     ],
 )
-def test_bobw_plays_as_its_transcription(kind, parameters, epochs):
-    agent, twin = pair(kind, **parameters)
-    for arm, choice, rewards in decisions(agent, twin, agent.act, epochs):
-        assert np.allclose(agent.probabilities, choice.probabilities, 1e-6, 1e-10)
-        assert (agent.player.decision.policy, arm) == (choice.policy, choice.arm)
-        agent.update(arm, rewards[arm], {"side_rewards": rewards})
-        twin.learn(choice, seen(twin, choice, rewards))
-    assert twin.limited or kind != "contexts"
+def test_bobw_plays_as_its_transcription(kind, parameters, epochs, reward_range):
+    # Pooled arms tie for ever, so once one of them is the candidate, it stays so.
+    play(
+        *pair(kind, reward_range, **parameters), min(epochs, 2) if kind == "fresh arms" else epochs
+    )
 
 
+@pytest.mark.parametrize("reward_range", [RANGE], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "caution"), [*((kind, 1) for kind in ALONE), ("one-way", 0.5), ("revealing arm", 2)]
+)
+def test_bobw_without_specialists_plays_as_its_transcription(kind, caution, reward_range):
+    play(*pair(kind, reward_range, specialists=[], caution=caution), epochs=3)
+
+
+@pytest.mark.parametrize("reward_range", [RANGE], indirect=True)
+@pytest.mark.parametrize("kind", ["arms", "graph", "features", "policies", "weak"])
+def test_bobw_hands_over_as_its_transcription(kind, reward_range, monkeypatch):
+    mean = {"opening": -1.0, "allowance": 0.1, "weak_allowance": 0.4, "ledger_jumps": 0.2}
+    monkeypatch.setattr(recipes, "CONSTANTS", CONSTANTS._replace(**mean))
+    agent, twin = pair(kind, reward_range)
+    play(agent, twin, epochs=1)
+    assert 0 < twin.handed_over < twin.t - 20
+
+
+@pytest.mark.parametrize("reward_range", [RANGE], indirect=True)
+@pytest.mark.parametrize("kind", ["arms", "contexts"])
+def test_bobw_cuts_a_lead_after_a_fall_as_its_transcription(kind, reward_range):
+    def falling(twin, choice, rng, fickle):
+        """The first specialist is right, except in two spells in which nothing pays."""
+        right = choice.advice[twin.s.n] == choice.advice[twin.s.n].max()
+        return 41 + 7 * right * (twin.t % 140 < 100) + rng.random(twin.s.k)
+
+    agent, twin = pair(kind, reward_range)
+    play(agent, twin, 1, falling)
+    assert twin.falls >= twin.cuts >= 1
+
+
+@pytest.mark.parametrize("reward_range", [None, RANGE], indirect=True)
 @pytest.mark.parametrize("kind", ["arms", "policies"])
-def test_bobw_learns_from_late_rewards_as_its_transcription(kind, epochs):
-    (agent, twin), rng, waiting, outlived = pair(kind), np.random.default_rng(1), {}, 0
+def test_bobw_learns_from_late_rewards_as_its_transcription(kind, epochs, reward_range):
+    (agent, twin), rng = pair(kind, reward_range), np.random.default_rng(1)
+    waiting, outlived = {}, 0
     for ticket, choice, rewards in decisions(agent, twin, agent.decide, epochs):
         assert ticket.action == choice.arm
         assert ticket.probability == pytest.approx(choice.probabilities[choice.arm])

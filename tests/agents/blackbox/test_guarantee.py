@@ -161,21 +161,21 @@ def test_a_balance_is_its_opening_and_allowances_less_the_entries_of_the_tuned_a
     assert np.abs(np.diff(turns)).sum() > 10
 
 
-@pytest.mark.parametrize("batch", [1, 4])
+@pytest.mark.parametrize("lag", [0, 3])
 @pytest.mark.parametrize("kind", ["arms", "directed"])
-def test_the_fallback_sees_only_its_own_rounds_on_the_unit_scale(kind, batch):
+def test_the_fallback_sees_only_its_own_rounds_on_the_unit_scale(kind, lag):
     problem, rng = problem_of(kind, reward_range=(-10, 30)), np.random.default_rng(0)
     agent = guaranteed(problem, "stubborn", fallback="uniform", opening=0.0, allowance=0.4)
     graph, rounds = np.eye(3) if problem.graph is None else problem.graph, []
-    for _ in range(120 // batch):
-        tickets = []
-        for _ in range(batch):
+    outcomes = []
+    for t in range(120 + lag):
+        if t < 120:
             ticket, rewards = agent.decide(), rng.uniform([-10, 0, 20], [0, 20, 30])
             seen = {arm: rewards[arm] for arm in np.flatnonzero(graph[ticket.action])}
             rounds.append((ticket.action, seen, ticket.probability < 1))
-            tickets.append((ticket.id, rewards[ticket.action], {"side_rewards": rewards}))
-        for outcome in reversed(tickets):
-            agent.settle(*outcome)
+            outcomes.append((ticket.id, rewards[ticket.action], {"side_rewards": rewards}))
+        if t >= lag:
+            agent.settle(*outcomes[t - lag])
     agent.catch_up()
     own = [
         (arm, pytest.approx({a: (30 - reward) / 40 for a, reward in seen.items()}))

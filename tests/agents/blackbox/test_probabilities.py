@@ -36,7 +36,7 @@ def true_chances(agent, observation):
     """Each arm's chance, from all the numbers that the corral could draw, given the advice."""
     agent = copy.deepcopy(agent)
     agent.act(observation)
-    corral, decision = agent.algorithm.inner, agent.player.decision
+    corral, decision = agent.algorithm.tuned.inner, agent.player.decision
     corral = copy.deepcopy(corral)
 
     def play(*numbers):
@@ -72,7 +72,7 @@ def test_weighting_by_tickets_is_unbiased_over_a_sampling_specialists_draws():
     for row in weights:
         ticket = agent.cancel(agent.decide().id)
         row[ticket.action] = 1 / ticket.probability
-        advised.add(int(agent.probabilities.argmax()))
+        advised.add(int(agent.algorithm.tuned.inner.panel.advice.argmax()))
     errors = weights.std(axis=0) / np.sqrt(len(weights))
     assert len(advised) > 1
     assert np.all(np.abs(weights.mean(axis=0) - 1) < 4 * errors)

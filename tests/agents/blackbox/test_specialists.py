@@ -81,7 +81,7 @@ def test_every_named_agent_can_be_a_specialist_and_be_saved(name, kind, tmp_path
 )
 def test_a_weighting_specialist_learns_without_bias_from_what_was_played(name, kind, world):
     env = small(kind, 60, **world)
-    agent = bobw(env, name)
+    agent = bobw(env, name, "uniform")  # so that what is played is not just its advice
     list(interpreted_steps(env, agent))
     agent.act(observation := env.reset(seed=1)[0])
     rewards, mean = np.atleast_2d(env.unwrapped.means)[0], 0
@@ -90,7 +90,8 @@ def test_a_weighting_specialist_learns_without_bias_from_what_was_played(name, k
         player = copy.deepcopy(agent.player)
         player.decision.arm = arm
         player.update(rewards[arm], rewards)
-        [base] = [p for p in parts_of(player).values() if isinstance(p, ImportanceWeighted)]
+        parts = parts_of(player.algorithm.tuned).values()
+        [base] = [part for part in parts if isinstance(part, ImportanceWeighted)]
         mean += chance * base.estimates if chance else 0
     assert mean == pytest.approx(1 - rewards[agent.problem.advice(observation)])
 
@@ -100,7 +101,7 @@ def test_a_specialist_without_probabilities_advises_one_arm(specialist):
     env = small("mab", 20)
     agent = bobw(env, specialist)
     for _ in interpreted_steps(env, agent):
-        assert sorted(agent.algorithm.inner.panel.advice[0]) == [0, 0, 0, 1]
+        assert sorted(agent.algorithm.tuned.inner.panel.advice[0]) == [0, 0, 0, 1]
 
 
 def test_the_paper_agent_learns_only_from_its_own_draws():
@@ -188,13 +189,14 @@ def test_an_sb3_model_advises_its_likeliest_action_raw_or_frozen():
 @pytest.mark.parametrize("graph", ["cycle", "loopless-clique", "revealing-action"])
 def test_a_good_specialist_helps_and_a_bad_one_is_dropped_on_every_kind_of_graph(graph):
     env = gym.make("BBW-Graph-v0", graph=graph, means=[0.1, 0.9, 0.1, 0.1], horizon=1000)
-    regrets = []
-    for advice in (1, 2):
-        agent = bobw(env, Moody)
-        agent.specialists["Moody"].advice = advice
-        assert list(interpreted_steps(env, agent))[-200:].count(1) > 150
-        regrets.append(env.unwrapped.regret)
-    assert regrets[0] < regrets[1]
+    regrets = np.zeros((3, 2))
+    for seed, side in np.ndindex(regrets.shape):
+        agent = bobw(env, Moody, seed=seed)
+        agent.specialists["Moody"].advice = 1 + side
+        assert list(steps(env, interpreted(agent), seed))[-200:].count(1) > 150
+        regrets[seed, side] = env.unwrapped.regret
+    good, bad = np.median(regrets, axis=0)
+    assert good < bad
 
 
 def test_a_specialist_counts_arms_from_0_where_actions_do_not():
