@@ -33,7 +33,7 @@ class Ledger:
         jump = self.guess if self.s.x is None else max(self.guess, 1 - self.guess)
         jumps = self.c.ledger_jumps * (jump if self.s.loops.all() else 1)
         noise, x = self.c.ledger_noise * self.variance * self.misses, np.maximum(2, self.balances)
-        return np.minimum(1 / 2, jumps / x + noise / x**2)
+        return np.minimum(1 / 2, np.maximum(jumps / x, noise / x**2))
 
     def allowances(self, q):
         size = self.s.dimension * np.log(self.s.n)
