@@ -102,8 +102,8 @@ class OnArms:
         self.losses[arm] = np.append(past, loss)
         if n == 0:
             return 0
-        error = (past.mean() - loss) / deviation(n * past.var(), n, self.scale.span)
-        return error / (1 + (30 / n) ** 2)
+        unit = max(deviation(n * past.var(), n, self.scale.span), self.scale.noise / 2)
+        return (past.mean() - loss) / unit / (1 + (30 / n) ** 2)
 
 
 class Linear:
