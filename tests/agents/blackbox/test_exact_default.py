@@ -169,7 +169,7 @@ def test_bobw_without_specialists_plays_as_its_transcription(kind, caution, rewa
 @pytest.mark.parametrize("reward_range", [RANGE], indirect=True)
 @pytest.mark.parametrize("kind", ["arms", "graph", "features", "policies", "weak"])
 def test_bobw_hands_over_as_its_transcription(kind, reward_range, monkeypatch):
-    mean = {"opening": -1.0, "allowance": 0.1, "weak_allowance": 0.4, "ledger_jumps": 0.2}
+    mean = {"opening": -10.0, "ledger_jumps": 0.2}  # so that the balances start overdrawn
     monkeypatch.setattr(recipes, "CONSTANTS", CONSTANTS._replace(**mean))
     agent, twin = pair(kind, reward_range)
     play(agent, twin, epochs=1)
