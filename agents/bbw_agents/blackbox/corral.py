@@ -82,7 +82,7 @@ class Corral(Part):
         self.optimism, self.share, self.kept = constants.optimism, constants.share, constants.kept
         self.for_gain, self.for_span = constants.floor_gain, constants.floor_span
         self.for_noise = constants.floor_noise * (constants.weak_floor if self.root == 3 else 1.0)
-        self.breadth = constants.width * estimator.dimension ** (1 / self.root)
+        self.breadth = constants.width * math.pow(estimator.dimension, 1 / self.root)
         self.longest_plan = constants.longest_plan
         self.round = 1
         self.candidate = 0

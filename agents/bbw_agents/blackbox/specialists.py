@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.outsiders import AdvisedAgent, FittedModel, Outsider
 from bbw_agents.blackbox.paper_corral import PaperCorral
 from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
@@ -22,6 +23,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.randomness import stream
 
 MAX_SPECIALISTS = 32  # each is a further link in a chain that is compiled
+NEVER_EXHAUSTED = 1e15  # a balance
 
 
 class Specialists:
@@ -50,6 +52,8 @@ class Specialists:
         self.agents[name] = agent
         if runs_inside(agent):
             agent.reseed(seed)  # on the corral's own stream, its advice would foretell the draw
+            if isinstance(agent.algorithm, Guaranteed):  # a fallback needs its own draws played
+                agent.algorithm.ledger.balances[:] = NEVER_EXHAUSTED
             self.players.append(agent.player)
             self.outsiders += getattr(agent, "outsiders", [])
         else:

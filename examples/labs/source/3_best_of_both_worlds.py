@@ -289,7 +289,9 @@ plt.show()
 # The reduction competes with the best *fixed* arm, and after a change it has its whole history to
 # work off, as you saw in section 4. A *specialist* is an ordinary agent that does some such thing well
 # and has no defence. `bobw` treats each specialist as one more arm: it follows the specialist while
-# that leads, and falls back on the real arms when it is fooled. Nothing is proved about this.
+# that leads, and falls back on the real arms when it is fooled. The paper's proof does not cover
+# this, so `bobw` keeps a ledger of its estimated regret, and hands rounds to a proved agent if that
+# grows too fast.
 #
 # The default specialist is `restarting`. It plays much like Thompson sampling, but forgets everything
 # when the rewards stop matching its forecasts. Below, the arms swap for good at round 2,000.

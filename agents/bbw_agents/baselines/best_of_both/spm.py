@@ -122,6 +122,9 @@ class SPM(Part):
         mix(self.distribution, q, exploration, self.estimator.design)
         self.beta += stability / (self.beta * penalty)
 
+    def inherit(self, old: "SPM", arm: int) -> None:
+        self.plan()
+
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         decision.sample(self.distribution, rng)
 

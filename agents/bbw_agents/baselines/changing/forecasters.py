@@ -110,14 +110,16 @@ class ArmForecaster(Part):
 
     def learn(self, decision: Decision, arm: int, loss: float) -> float:
         count, error = self.counts[arm], loss - self.means[arm]
-        deviation = noise_of(self.squares[arm], count, self.scale.span) / 2
+        noise = noise_of(self.squares[arm], count, self.scale.span)
         self.counts[arm] += 1
         if count == 0:
             self.means[arm] = loss
             return 0.0
         self.means[arm] += error / (count + 1)
         self.squares[arm] += error * (loss - self.means[arm])
-        # An arm is played because its first rewards were high, so its early errors count for less.
+        # An arm is played because its first rewards were high and steady. So its early errors count
+        # for less, and its noise is taken to be at least that of all the arms together.
+        deviation = max(noise, self.scale.noise) / 2
         return float(-error * count**2 / ((count**2 + SETTLED**2) * deviation))
 
 

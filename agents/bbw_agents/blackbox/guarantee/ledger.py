@@ -59,7 +59,7 @@ class RegretLedger(Part):
         noise = self.for_noise * self.variance
         for p in range(len(self.balances)):
             inverse = 1 / max(LEAST_BALANCE, self.balances[p])
-            self.needs[p] = min(0.5, inverse * (jumps + noise * self.misses[p] * inverse))
+            self.needs[p] = min(0.5, inverse * max(jumps, noise * self.misses[p] * inverse))
 
     def record(self, decision: Decision, feedback: Feedback, handed_over: bool) -> None:
         """Credit a round's allowances, and unless the fallback played it, debit its entries."""
