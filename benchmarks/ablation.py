@@ -32,9 +32,7 @@ VARIANTS = {
     "new epochs": changed(first_epoch=math.inf),
     "the corral's floor": changed(floor_gain=0.0, floor_span=1e-4, floor_noise=0.0),
     "the head start": changed(head_start=0.0),
-    "the further trust until a fall": changed(trust=1.0),
     "the cut of leads at a fall": changed(kept=math.inf),
-    "the specialist's higher floor": changed(share=1.0),
     "the fading of deficits": changed(optimism=0.0),
 }
 

@@ -3,8 +3,8 @@
 Each generation of the search (CMA-ES) meets newly drawn worlds and seeds, none of which is in the
 suite or the scorecard. A candidate's loss in a world is its regret as a multiple of the mean over
 its generation, or where regret can be negative, the excess of its score over that mean. The search
-starts from the round numbers in START, and ends by printing the mean of its last generations, which
-is what agents/bbw_agents/blackbox/constants.py holds.
+starts from the round numbers in START, and ends by printing the mean of its last generations, held
+to LIMITS. That is what agents/bbw_agents/blackbox/constants.py holds.
 
 Run: python benchmarks/tune.py [GENERATIONS]   (about 8 s each, on two cores)
 """
@@ -20,25 +20,26 @@ import numpy as np
 
 from attack import draw_noise, log_uniform
 from bbw_gym.experiments.episode import run_episode
-from bbw_gym.experiments.suite.kinds import staged
+from bbw_gym.experiments.suite.kinds import KINDS, favouring_least_played, staged, still
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED
 from common import bobw_from, failing, yardstick
 
 POPULATION, AVERAGED = 12, 12
 START = {
-    "rate": 40.0,
+    "rate": 50.0,
     "boldness": 8.0,
-    "width": 0.15,
+    "width": 0.2,
     "floor_gain": 1.5,
     "floor_span": 0.1,
     "floor_noise": 0.03,
-    "weak_floor": 7.0,
-    "share": 2.0,
-    "head_start": 1.5,
-    "trust": 3.0,
-    "kept": 1.5,
-    "spread": 0.45,
+    "weak": 4.0,
+    "head_start": 2.0,
+    "kept": 1.0,
+    "spread": 0.5,
 }
+# Beyond these limits about one run in a hundred goes badly, which the search hardly sees: the head
+# start outgrows the ledger's allowance, or the specialist stays on a wrong arm.
+LIMITS = {"head_start": (0, 2.5), "spread": (0.5, math.inf)}
 
 
 class Trial(NamedTuple):
@@ -83,6 +84,20 @@ def improving(rng, kind):
     return staged(kind, [means, after], [start]) | draw_noise(rng)[0] | {"horizon": 20_000}
 
 
+def reacting(rng, kind):
+    """An adversary that raises the least played arm, or turns the means against the played one."""
+    means, block = rng.uniform(0.1, 0.6, rng.integers(2, 7)), round(log_uniform(rng, 1, 300))
+    mirroring = {"schedule": "adaptive", "schedule_options": {"block": block}}
+    raising = favouring_least_played(kind, means, rng.uniform(0.7, 1), block)
+    return rng.choice([raising, still(kind, means) | mirroring]) | {"horizon": 10_000}
+
+
+def nearly_tied(rng, kind):
+    means = rng.uniform(0.2, 0.8, rng.integers(3, 8))
+    means[means.argmin()] = means.max() - rng.uniform(0, 0.01)
+    return still(kind, means) | {"horizon": 10_000}
+
+
 def beyond_the_model(rng):
     """Contexts whose features are too few for a linear model to find the best policy."""
     world = generated(rng, "contextual")
@@ -104,7 +119,8 @@ def trials(rng):
         yield Trial("still", generated(rng, "mab") | {"gap": rng.uniform(0.3, 0.5)}, 2)
         yield Trial("still", spread_arms(rng, 0.005, rng.uniform(0.03, 0.1), 4, 40_000), 2)
         yield Trial("phases", generated(rng, "mab") | {"schedule": "phases"})
-    yield Trial("still", spread_arms(rng, 0, 1, rng.integers(100, 400), 3000), 2)
+    for arms in rng.integers(200, 700, 2):
+        yield Trial("still", spread_arms(rng, 0, 1, arms, int(12 * arms)), 4)
     yield Trial("still", spread_arms(rng, 0.8, 0.99, 5, 40_000))
     yield Trial("still", generated(rng, "mab") | {"gap": rng.uniform(0.03, 0.08)}, 3)
     for kind in ("graph", "linear", "contextual", "weak"):
@@ -124,6 +140,9 @@ def trials(rng):
         for _ in range(2):
             yield Trial("hostile", improving(rng, kind), 0.3, "score")
         yield Trial("alone", generated(rng, kind) | short, 0.5, specialists=())
+    for kind in KINDS:
+        yield Trial("hostile", reacting(rng, kind), 1.5, "score")
+        yield Trial("hostile", nearly_tied(rng, kind), 1.5, "score")
     for kind in ("mab", "contextual"):
         short = {"horizon": 15_000}
         yield Trial("advised", generated(rng, kind) | short, 0.5, specialists=(0,))
@@ -163,8 +182,7 @@ def values_at(point):
     return {name: START[name] * math.exp(x) for name, x in zip(START, point, strict=True)}
 
 
-def report(label, point):
-    values = values_at(point)
+def report(label, values):
     print(label, ", ".join(f"{name}={value:.2g}" for name, value in values.items()), flush=True)
 
 
@@ -182,8 +200,9 @@ def main(generations=30):
             found = parallel(joblib.delayed(losses)(*job) for job in jobs)
             search.tell(points, list(np.array([trial.weight for trial in drawn]) @ found))
             means.append(search.result.xfavorite)
-            report(generation, means[-1])
-    report("fitted:", np.mean(means[-AVERAGED:], axis=0))
+            report(generation, values_at(means[-1]))
+    fitted = values_at(np.mean(means[-AVERAGED:], axis=0))
+    report("fitted:", fitted | {name: np.clip(fitted[name], *LIMITS[name]) for name in LIMITS})
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class Ledger:
 
     def needs(self):
         jump = self.guess if self.s.x is None else max(self.guess, 1 - self.guess)
-        jumps = self.c.ledger_jumps * (jump if self.s.loops.all() else 1)
+        jumps = self.c.ledger_jumps * (jump if self.s.loops.all() else 2)
         noise, x = self.c.ledger_noise * self.variance * self.misses, np.maximum(2, self.balances)
         return np.minimum(1 / 2, np.maximum(jumps / x, noise / x**2))
 
@@ -90,7 +90,6 @@ class Bobw:
         self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
         plain = problem.kind in ("mab", "graph", "linear") and all(built_in)
         self.longest_plan = constants.longest_plan if plain else 1
-        self.trust = constants.trust if plain and self.ledger else 1
         self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
         self.totals, self.scale = np.zeros(self.size), Scale()
         self.t, self.lessons, self.decisions, self.longest, self.epoch = 1, 1, 0, 0, 0
@@ -111,17 +110,16 @@ class Bobw:
 
     def width(self):
         d, t = self.s.dimension, self.t
-        return (
-            self.c.width * self.scale.noise * (np.cbrt(d * t**2) if self.s.weak else np.sqrt(d * t))
-        )
+        size = self.c.weak * np.cbrt(d * t**2) if self.s.weak else np.sqrt(d * t)
+        return self.c.width * self.scale.noise * size
 
     def needs(self):
         c, scale = self.c, self.scale
         gain = scale.level - scale.seen.min() if len(scale.seen) else 0
         jump = c.floor_gain * gain + c.floor_span * scale.span
-        noise = c.floor_noise * (c.weak_floor if self.s.weak else 1) * scale.noise**2 * self.t
+        noise = c.floor_noise * (c.weak if self.s.weak else 1) * scale.noise**2 * self.t
         distance = self.totals - self.totals.min() + self.width()
-        return self.caution * (jump / distance + noise / distance**2)
+        return np.minimum(1, self.caution * (jump / distance + noise / distance**2))
 
     def floor(self, overall, advice, needs):
         """Add to each policy in turn, or to an arm that reveals it, what it is short of."""
@@ -131,6 +129,8 @@ class Bobw:
             if not s.loops[arm]:
                 need += min(1, played[p]) * (np.delete(needs, p).max() - need)
                 revealer = self.problem.feedback_graph.revealers[p]  # any dominating set would do
+                if not s.weak:
+                    revealer = np.where(np.arange(s.n) == p, -1, needs).argmax()
             need *= self.shares[p] if s.x is not None else 1 / s.k if self.pooled else 1
             overall[revealer] += max(0, need - (played @ s.graph)[arm])
 
@@ -143,7 +143,7 @@ class Bobw:
         eta = c.boldness / (self.scale.noise * np.sqrt(self.lessons))
         proposal = softmax(np.where(point, -np.inf, -eta * self.totals))
         overall, needs = (1 - q) * point + q * proposal, self.needs()
-        overall[s.n :] = np.maximum(overall[s.n :], c.share * needs[s.n :])
+        overall[s.n :] = np.maximum(overall[s.n :], needs[s.n :])
         self.floor(
             overall, advice, np.maximum(needs[: s.n], self.ledger.needs() if self.ledger else 0)
         )
@@ -202,7 +202,7 @@ class Bobw:
     def forgiven(self, delay):
         c, beyond = self.c, np.maximum(0, self.totals - self.totals.min() - self.width())
         head_start = c.head_start * np.sqrt(self.s.dimension / self.t) / 2
-        head_start *= 1 / (1 + self.falls) if self.falls else self.trust
+        head_start /= 1 + self.falls
         head_start += c.patience * max(0, delay - self.longest)
         self.longest = max(self.longest, delay)
         is_specialist = np.arange(self.size) >= self.s.n

@@ -12,18 +12,16 @@ class Constants(NamedTuple):
     """Widths and head starts are in units of noise sqrt(d t), for the dimension d and round t."""
 
     # Fitted:
-    rate: float = 71.0  # the scale of the corral's learning rate
-    boldness: float = 9.7  # the scale of the learner's
-    width: float = 0.13  # the deficit that is no evidence yet
-    floor_gain: float = 1.4  # the three terms of a policy's need
-    floor_span: float = 0.12
-    floor_noise: float = 0.038
-    weak_floor: float = 6.8  # multiplies the last of them on a weakly observable graph
-    share: float = 1.2  # a specialist's need, as a multiple of a policy's
-    head_start: float = 1.6  # a specialist's
-    trust: float = 2.5  # multiplies that of a lone ``restarting``, until the rewards first fall
-    kept: float = 0.95  # the widths of a specialist's lead that outlast a fall
-    spread: float = 0.52  # how far ``restarting`` explores features, as a share of the noise
+    rate: float = 43.0  # the scale of the corral's learning rate
+    boldness: float = 3.1  # the scale of the learner's
+    width: float = 0.066  # the deficit that is no evidence yet
+    floor_gain: float = 1.8  # the three terms of a policy's need
+    floor_span: float = 0.021
+    floor_noise: float = 0.041
+    weak: float = 3.9  # multiplies the last of them, and the width, on a weakly observable graph
+    head_start: float = 2.5  # a specialist's
+    kept: float = 0.72  # the widths of a specialist's lead that outlast a fall
+    spread: float = 0.5  # how far ``restarting`` explores features, as a share of the noise
 
     # The ledger:
     opening: float = 12.0  # each balance opens at this plus 2 d
@@ -40,7 +38,8 @@ class Constants(NamedTuple):
 
     # The specialists:
     threshold: float = 5.0  # of the test for a change
-    taper: float = 48.0  # of the weights that stand in for Thompson sampling
+    sharpness: float = 1.2  # of the weights that stand in for Thompson sampling on arms,
+    taper: float = 32.0  # and on features too
     context_width: float = 1.25  # LinUCB's, on contexts
     fresh_width: float = 0.5  # LinUCB's, on arms that are new in each round
 

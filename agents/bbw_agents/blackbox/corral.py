@@ -38,12 +38,13 @@ class Corral(Part):
         bonus = the largest regret that the learner has had in this epoch, on the estimates
         width = ``width`` noise sqrt(d t), a deficit that is no evidence yet
         jump = ``floor_gain`` (recent mean loss - least loss) + ``floor_span`` span
-        need = jump / (D + width) + ``floor_noise`` noise^2 t / (D + width)^2
+        need = min(1, jump / (D + width) + ``floor_noise`` noise^2 t / (D + width)^2)
 
     The floor then lets each policy be seen with the chance that it needs, or that was ``asked`` for
     it. The need's first term keeps one sample from moving a deficit by much of itself. In a
     stochastic world D grows linearly, so the needs fall as 1 / t and cost logarithmic regret. On a
-    weakly observable graph, t^(2/3) takes the place of sqrt(t).
+    weakly observable graph, t^(2/3) takes the place of sqrt(t), and ``weak`` multiplies both
+    ``width`` and ``floor_noise``.
 
     Each round forgives ``optimism`` / t of a deficit's part beyond the width. When the rewards fall
     while a specialist leads, every other specialist and the best fixed policy are brought within
@@ -79,10 +80,11 @@ class Corral(Part):
         )
         self.root = 3 if problem.weakly_observable else 2  # regret can grow as t^(1 - 1/root)
         self.rate = constants.rate
-        self.optimism, self.share, self.kept = constants.optimism, constants.share, constants.kept
+        self.optimism, self.kept = constants.optimism, constants.kept
         self.for_gain, self.for_span = constants.floor_gain, constants.floor_span
-        self.for_noise = constants.floor_noise * (constants.weak_floor if self.root == 3 else 1.0)
-        self.breadth = constants.width * math.pow(estimator.dimension, 1 / self.root)
+        weak = constants.weak if problem.weakly_observable else 1.0
+        self.for_noise = weak * constants.floor_noise
+        self.breadth = weak * constants.width * math.pow(estimator.dimension, 1 / self.root)
         self.longest_plan = constants.longest_plan
         self.round = 1
         self.candidate = 0
@@ -133,7 +135,7 @@ class Corral(Part):
         for p in range(len(self.asked)):
             self.needs[p] = max(self.needs[p], self.asked[p])
         for i in range(panel.first, len(overall)):
-            overall[i] = max(overall[i], self.share * self.needs[i])
+            overall[i] = max(overall[i], self.needs[i])
         panel.spread(decision, overall)
         self.floor.meet(decision, self.needs, overall)
         scale(overall, 1 / total(overall))
@@ -151,7 +153,7 @@ class Corral(Part):
         noise = self.for_noise * self.round * self.scale.noise**2
         for i in range(len(self.needs)):
             inverse = 1 / (self.deficits[i] + width)
-            self.needs[i] = inverse * (jump + noise * inverse)
+            self.needs[i] = min(1.0, inverse * (jump + noise * inverse))
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         if feedback.logged or feedback.delay > 0:

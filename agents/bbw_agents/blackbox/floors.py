@@ -64,9 +64,10 @@ class ArmFloor(Part):
 class GraphFloor(Part):
     """Each arm in turn that is seen too seldom has an arm that reveals it played more often.
 
-    That is the arm itself, or without a self-loop an arm of a dominating set. An arm without a
-    self-loop matters to its own estimate as far as it is not played, and to the others' as far as
-    it is.
+    That is the arm itself if it has a self-loop. If not, it is an arm of a dominating set, or on a
+    strongly observable graph the neediest of the others, which is the nearest to the lead. An arm
+    without a self-loop matters to its own estimate as far as it is not played, and to the others'
+    as far as it is.
     """
 
     STATE = ()
@@ -75,6 +76,7 @@ class GraphFloor(Part):
         graph = problem.feedback_graph
         self.graph = GraphEstimator(problem)
         self.loops = graph.reveals.diagonal().copy()
+        self.strong = bool(graph.strongly_observable)
         self.revealers = np.where(self.loops, np.arange(problem.arms), graph.revealers)
         self.revealed, self.starts = neighbour_lists(graph.reveals)
         self.sights = np.zeros(problem.arms)
@@ -85,15 +87,14 @@ class GraphFloor(Part):
             return
         played, sights = decision.probabilities, self.sights
         self.graph.chances_to_see(played, sights)
-        greatest = second = 0.0
+        first, second = two_greatest(needs[: len(sights)])
         for arm in range(len(sights)):
-            greatest, second = max(greatest, needs[arm]), max(second, min(greatest, needs[arm]))
-        for arm in range(len(sights)):
-            need = needs[arm]
+            need, revealer = needs[arm], self.revealers[arm]
             if not self.loops[arm]:
-                others = second if need == greatest else greatest
-                need += min(1.0, played[arm]) * (others - need)
-            short, revealer = need - sights[arm], self.revealers[arm]
+                other = second if arm == first else first
+                need += min(1.0, played[arm]) * (needs[other] - need)
+                revealer = other if self.strong else revealer
+            short = need - sights[arm]
             if short > 0:
                 chances[revealer] += short
                 played[revealer] += short
@@ -102,6 +103,18 @@ class GraphFloor(Part):
 
     def adapt(self, needs: Vector) -> None:
         pass
+
+
+@routine
+def two_greatest(values: Vector) -> tuple[int, int]:
+    """The places of the greatest value and of the next. Of equal ones, the earlier comes first."""
+    first, second = (0, 1) if values[0] >= values[1] else (1, 0)
+    for i in range(2, len(values)):
+        if values[i] > values[first]:
+            first, second = i, first
+        elif values[i] > values[second]:
+            second = i
+    return first, second
 
 
 class LinearFloor(Part):

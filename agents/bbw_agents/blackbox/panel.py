@@ -83,8 +83,8 @@ class Panel(Part):
 
     A specialist pays to learn and the best fixed policy does not, so it would soon be displaced.
     It therefore has a head start of ``head_start`` sqrt(d t) + ``patience`` m by round t, in units
-    of the noise, where m is the longest that a reward has been late. The first term grows ``trust``
-    times as fast until the rewards first fall, and after k falls it grows 1 / (1 + k) as fast.
+    of the noise, where m is the longest that a reward has been late. After the rewards have fallen
+    k times, the first term grows 1 / (1 + k) as fast.
     """
 
     STATE = ("longest_delay",)
@@ -100,7 +100,7 @@ class Panel(Part):
         self.weighs = problem.policies is not None or problem.arm_features > 0  # for itself
         self.advice = np.zeros((len(players), problem.arms))
         self.head_start = constants.head_start * math.sqrt(dimension)
-        self.patience, self.trust = constants.patience, constants.trust
+        self.patience = constants.patience
         self.longest_delay = 0
 
     def advise(self, decision: Decision) -> None:
@@ -135,7 +135,7 @@ class Panel(Part):
 
     def favour(self, round: int, delay: int, falls: int, noise: float, estimates: Vector) -> None:
         """Take this round's part of the head start off the specialists' estimates."""
-        step = self.head_start / (2 * math.sqrt(round)) * (1 / (1 + falls) if falls else self.trust)
+        step = self.head_start / (2 * math.sqrt(round) * (1 + falls))
         if delay > self.longest_delay:
             step += self.patience * (delay - self.longest_delay)
             self.longest_delay = delay

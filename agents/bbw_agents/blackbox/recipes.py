@@ -90,15 +90,9 @@ def assemble(
             "a fallback needs the ledger, which bobw keeps only where a reward_range bounds the "
             "rewards, and not where it pools arms that are new in each round"
         )
-    # Only where the advice is known to change slowly can a plan be kept, and only where the
-    # specialist's model is right by construction, and a ledger checks it, is it trusted more.
-    is_plain = problem.kind in ("mab", "graph", "linear") and {*specialists.agents} <= {
-        "restarting"
-    }
-    constants = constants._replace(
-        longest_plan=constants.longest_plan if is_plain and learner is None else 1,
-        trust=constants.trust if is_plain and ledger is not None else 1.0,
-    )
+    has_contexts = problem.kind not in ("mab", "graph", "linear")
+    if has_contexts or learner is not None or specialists.agents.keys() - {"restarting"}:
+        constants = constants._replace(longest_plan=1)  # the advice may change in any round
     panel = Panel(problem, players, estimator.dimension, constants)
     asked = np.zeros(0) if ledger is None else ledger.needs
     floor = floor_for(problem, pooled)

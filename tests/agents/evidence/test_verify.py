@@ -44,11 +44,10 @@ def test_verify_passes_bobw():
     findings = list(Verifier(horizon=100_000, seeds=2).findings())
     assert {finding.verdict for finding in findings} == {"holds"}
     assert {finding.promise for finding in findings} == {
-        "the base is stable",
         "sqrt(T) against every action",
         "less against the candidate",
     }
-    worst, specialist = findings[3:5]
+    worst, specialist = findings[:2]
     assert (worst.case, specialist.case) == (
         "the candidate is the worst",
         "the candidate is restarting",

@@ -37,7 +37,8 @@ class ArmForecaster(Part):
 
     An arm that was seen N times and trails the best average has the weight
 
-        exp(-x) / sqrt(1 + ``taper`` x),  with x = (N + 2) kl(its mean, the best mean) / f.
+        exp(-x) / sqrt(1 + ``taper`` x),  with
+        x = ``sharpness`` (N + 2) kl(its mean, the best mean) / f.
 
     kl is the Bernoulli divergence within the range of the losses seen. Each mean
     counts one more loss at either end of that range, as Thompson's prior does, so that a short run
@@ -51,9 +52,11 @@ class ArmForecaster(Part):
 
     STATE = ("counts", "means", "squares")
 
-    def __init__(self, problem: Problem, scale: MeasuredScale, taper: float) -> None:
+    def __init__(
+        self, problem: Problem, scale: MeasuredScale, sharpness: float, taper: float
+    ) -> None:
         arms, self.least_loss = problem.arms, -problem.reward_range[1]
-        self.scale, self.taper = scale, taper
+        self.scale, self.sharpness, self.taper = scale, sharpness, taper
         self.counts = np.zeros(arms)
         self.means = np.zeros(arms)  # in spans they would change with the span, so in losses
         self.squares = np.zeros(arms)  # of the losses' distances from their mean
@@ -92,7 +95,7 @@ class ArmForecaster(Part):
         if_lost, if_won = -math.log(best), -math.log1p(-best)
         for arm in range(len(evidence)):
             kl = if_won + self.shrunk[arm] * (if_lost - if_won) - self.entropies[arm]
-            evidence[arm] = self.precisions[arm] * max(0.0, kl)
+            evidence[arm] = self.sharpness * self.precisions[arm] * max(0.0, kl)
 
     def forecast(self, decision: Decision, losses: Vector) -> None:
         for arm in range(len(losses)):

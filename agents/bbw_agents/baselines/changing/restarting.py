@@ -84,7 +84,7 @@ class Steady(Part):
 def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
     """A linear model if the problem has features to fit one to, and else the arms' averages."""
     if not can_model(problem):
-        return ArmForecaster(problem, scale, constants.taper)
+        return ArmForecaster(problem, scale, constants.sharpness, constants.taper)
     model = model_for(problem, 1.0, free_intercept=True)
     if problem.features is not None:
         return LinearForecaster(

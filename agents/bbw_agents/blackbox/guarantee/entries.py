@@ -142,7 +142,7 @@ class LooplessEntries(Part):
             entries[arm] = share * (played - errors[arm]) + (1 - share) * missed
 
     def jump(self, guess: float) -> float:
-        return 1.0
+        return 2.0  # the played loss is estimated too
 
 
 class LinearEntries(Part):
