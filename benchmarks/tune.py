@@ -4,7 +4,7 @@ Each generation of the search (CMA-ES) meets newly drawn worlds and seeds, none 
 suite or the scorecard. A candidate's loss in a world is its regret as a multiple of the mean over
 its generation, or where regret can be negative, the excess of its score over that mean. The search
 starts from the round numbers in START, and ends by printing the mean of its last generations, held
-to LIMITS. That is what agents/bbw_agents/blackbox/constants.py holds.
+to LIMITS. agents/bbw_agents/constants.py holds one such result.
 
 Run: python benchmarks/tune.py [GENERATIONS]   (about 8 s each, on two cores)
 """

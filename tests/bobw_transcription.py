@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure, draw, others_weight
-from specialist_transcriptions import ChangeTest, Restarting, Scale, deviation
+from specialist_transcriptions import ChangeTest, Restarting, Scale, Steady, deviation
 
 Plan = namedtuple("Plan", "overall proposal advice until")
 Choice = namedtuple(
@@ -89,6 +89,8 @@ class Bobw:
             s.dimension = 2
         self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
         plain = problem.kind in ("mab", "graph", "linear") and all(built_in)
+        known = all(isinstance(each, Restarting | Steady) for each in specialists)
+        self.head_start = constants.head_start if known else constants.wary_head_start
         self.longest_plan = constants.longest_plan if plain else 1
         self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
         self.totals, self.scale = np.zeros(self.size), Scale()
@@ -201,7 +203,7 @@ class Bobw:
 
     def forgiven(self, delay):
         c, beyond = self.c, np.maximum(0, self.totals - self.totals.min() - self.width())
-        head_start = c.head_start * np.sqrt(self.s.dimension / self.t) / 2
+        head_start = self.head_start * np.sqrt(self.s.dimension / self.t) / 2
         head_start /= 1 + self.falls
         head_start += c.patience * max(0, delay - self.longest)
         self.longest = max(self.longest, delay)

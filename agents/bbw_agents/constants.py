@@ -19,7 +19,7 @@ class Constants(NamedTuple):
     floor_span: float = 0.021
     floor_noise: float = 0.041
     weak: float = 3.9  # multiplies the last of them, and the width, on a weakly observable graph
-    head_start: float = 2.5  # a specialist's
+    head_start: float = 2.5  # that of the built-in specialists
     kept: float = 0.72  # the widths of a specialist's lead that outlast a fall
     spread: float = 0.5  # how far ``restarting`` explores features, as a share of the noise
 
@@ -34,6 +34,7 @@ class Constants(NamedTuple):
     first_epoch: float = 40.0  # its least length
     longest_plan: int = 16  # in rounds
     optimism: float = 0.1  # in round t, a policy is forgiven optimism / t of its deficit
+    wary_head_start: float = 0.5  # where there is any other specialist, since it may be wrong
     patience: float = 0.05  # a further head start, for each round by which rewards are late
 
     # The specialists:

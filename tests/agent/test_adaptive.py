@@ -28,10 +28,17 @@ def actions(agent, kind, scale=1.0, shift=0.0):
 
 @pytest.mark.parametrize("kind", SMALL)
 @pytest.mark.parametrize("name", ADAPTIVE)
-def test_neither_the_declared_range_nor_the_unit_matters(name, kind):
+def test_the_unit_of_a_declared_range_does_not_matter(name, kind):
     expected = actions(make_agent(name, small(kind), 0), kind)
+    agent = make_agent(name, small(kind), 0, reward_range=(-8, 56))
+    assert actions(agent, kind, 64, -8) == expected
+
+
+@pytest.mark.parametrize("kind", SMALL)
+@pytest.mark.parametrize("name", ADAPTIVE)
+def test_without_a_range_the_unit_does_not_matter(name, kind):
+    expected = actions(make_agent(name, small(kind), 0, reward_range=(0, math.inf)), kind)
     for declared, scale, shift in [
-        ((0, 100), 1, 0),
         ((0, math.inf), 3e7, 0),
         ((0, math.inf), 1e-9, 0),
         ((-math.inf, math.inf), 1, -1000),
@@ -100,12 +107,12 @@ def test_no_reward_is_dropped_when_its_epoch_has_ended():
     for _ in range(300):
         agent.update(action := agent.act(), float(action == 2))
     assert inside(agent).epoch > 1
-    before = agent.algorithm.inner.deficits.copy()
+    before = agent.algorithm.tuned.inner.deficits.copy()
     for ticket in early:
         agent.settle(ticket.id, 1.0)
     agent.act()
-    assert agent.specialists["Stubborn"].told == agent.algorithm.inner.scale.count == 310
-    assert not np.array_equal(agent.algorithm.inner.deficits, before)
+    assert agent.specialists["Stubborn"].told == agent.algorithm.tuned.inner.scale.count == 310
+    assert not np.array_equal(agent.algorithm.tuned.inner.deficits, before)
 
 
 @pytest.mark.parametrize("kind", SMALL)

@@ -269,7 +269,8 @@ def test_a_users_wrapper_is_caught_when_it_meddles(kind, what):
 
 @pytest.mark.parametrize("entrant", ["bobw", "restarting", by_callable("bobw")])
 def test_agents_that_need_no_range_take_what_a_wrapper_pays(entrant):
-    assert regret(Meddles(small("mab", 200, noise="none"), "reward"), entrant) < 30
+    env = Meddles(small("mab", 200, noise="none"), "reward")
+    assert np.mean([regret(env, entrant, seed) for seed in range(8)]) < 30
 
 
 def test_an_agent_that_needs_a_range_refuses_a_reward_outside_it():

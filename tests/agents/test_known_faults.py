@@ -27,7 +27,7 @@ def two_arms(kind, means, horizon):
 def assert_valid(name, agent, action):
     probabilities = agent.probabilities
     assert action in range(agent.problem.arms)
-    if name in SAMPLERS or (name == "restarting" and agent.problem.features is not None):
+    if name in SAMPLERS:
         assert probabilities is None
     else:
         assert probabilities.min() >= 0

@@ -90,8 +90,11 @@ def assemble(
             "a fallback needs the ledger, which bobw keeps only where a reward_range bounds the "
             "rewards, and not where it pools arms that are new in each round"
         )
+    others = specialists.agents.keys() - {"restarting", "steady"}
+    if others:
+        constants = constants._replace(head_start=constants.wary_head_start)
     has_contexts = problem.kind not in ("mab", "graph", "linear")
-    if has_contexts or learner is not None or specialists.agents.keys() - {"restarting"}:
+    if has_contexts or others or learner is not None:
         constants = constants._replace(longest_plan=1)  # the advice may change in any round
     panel = Panel(problem, players, estimator.dimension, constants)
     asked = np.zeros(0) if ledger is None else ledger.needs

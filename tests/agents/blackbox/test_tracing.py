@@ -51,7 +51,9 @@ class Wrong:
 
 
 def test_a_trace_shows_a_fooled_specialist_lose_its_lead():
-    env = gym.make("BBW-MAB-v0", means=[0.1, 0.9], horizon=1500)
+    env = gym.make(
+        "BBW-MAB-v0", means=[0.1, 0.9], horizon=1500, schedule="switch"
+    )  # right at first
     found = trace(env, make_agent("bobw", env, seed=0, specialists=[Wrong()]), seed=0)
     assert found.epochs["name"].tolist() == ["Wrong", "arm 1"]
     last, leads = found.table.iloc[-1], found.table.query("leading_specialist == 'Wrong'")
