@@ -30,7 +30,7 @@ class Ledger:
         self.misses, self.t, self.guess, self.variance, self.longest = 0, 1, 1 / 2, 1 / 4, 0
 
     def needs(self):
-        jump = self.guess if self.s.x is None else max(self.guess, 1 - self.guess)
+        jump = self.guess if self.s.x is None else 2.25 * max(self.guess, 1 - self.guess)
         jumps = self.c.ledger_jumps * (jump if self.s.loops.all() else 2)
         noise, x = self.c.ledger_noise * self.variance * self.misses, np.maximum(2, self.balances)
         return np.minimum(1 / 2, np.maximum(jumps / x, noise / x**2))

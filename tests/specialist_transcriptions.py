@@ -92,7 +92,7 @@ class OnArms:
                 (losses.mean(), losses.var()) if len(losses) else (0, 0),
             )
             share = (n * variance + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
-            x[arm] = CONSTANTS.sharpness * (n + 2) * kl[arm] / share
+            x[arm] = CONSTANTS.sharpness * (n + 5) * kl[arm] / share
             if wary and len(set(losses)) <= 1:
                 x[arm] = min(x[arm], n / 10)
         return tails(x)

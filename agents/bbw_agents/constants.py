@@ -39,8 +39,8 @@ class Constants(NamedTuple):
 
     # The specialists:
     threshold: float = 5.0  # of the test for a change
-    sharpness: float = 1.2  # of the weights that stand in for Thompson sampling on arms,
-    taper: float = 32.0  # and on features too
+    sharpness: float = 0.92  # of the weights that stand in for Thompson sampling on arms,
+    taper: float = 40.0  # and on features too
     context_width: float = 1.25  # LinUCB's, on contexts
     fresh_width: float = 0.5  # LinUCB's, on arms that are new in each round
 

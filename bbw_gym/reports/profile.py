@@ -32,6 +32,7 @@ def plot_profile(scores: pd.DataFrame, title: str) -> Figure:
             panel.axhline(end, color=GREY, linewidth=0.8)
         panel.set_title(kind)
         panel.set_xscale("symlog", linthresh=1, linscale=1)
+        panel.set_xticks([0, 0.5, 1, 3, 10, 30, 100, 300, 1000])
         panel.xaxis.set_major_formatter(short)
         panel.grid(alpha=0.25, linewidth=0.6)
         panel.spines[["top", "right"]].set_visible(False)
@@ -44,7 +45,7 @@ def plot_profile(scores: pd.DataFrame, title: str) -> Figure:
     names.spines["right"].set_visible(False)
     figure.suptitle(
         f"{title}: mean score at the worst horizon, with a line to the 90% quantile\n"
-        f"Less is better. Scores below {short(LOWEST)} are drawn there.",
+        f"Less is better. The axis is logarithmic above 1, and is cut off at {short(LOWEST)}.",
         fontsize=11,
     )
     add_legend(figure, styles)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
+from typing import Any
 
 import pandas as pd
 
@@ -97,7 +98,8 @@ def _seeds_by_horizon(
 ) -> Mapping[int, tuple[int, int]]:
     plan = SIZES[checks.one_of("size", size, SIZES)]
     if horizons is not None:
-        given = horizons if isinstance(horizons, Iterable) else [horizons]
+        several = isinstance(horizons, Iterable) and not isinstance(horizons, str)
+        given: Any = horizons if several else [horizons]
         checked = [checks.whole("a horizon", t, LEAST_HORIZON, checks.MAX_HORIZON) for t in given]
         if not checked:
             raise ValueError("horizons is empty; leave it out to use those of the size")

@@ -15,6 +15,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Mask, Vector
 
 PRIZE_RATE = 0.1  # how rarely an arm that has never varied might pay a prize beyond all seen
+FURTHER = 5.0  # added to an arm's count, so that among many arms few get a second chance
 SETTLED = 30  # the rounds after which an arm's rewards can be called steady
 
 
@@ -38,7 +39,7 @@ class ArmForecaster(Part):
     An arm that was seen N times and trails the best average has the weight
 
         exp(-x) / sqrt(1 + ``taper`` x),  with
-        x = ``sharpness`` (N + 2) kl(its mean, the best mean) / f.
+        x = ``sharpness`` (N + 5) kl(its mean, the best mean) / f.
 
     kl is the Bernoulli divergence within the range of the losses seen. Each mean
     counts one more loss at either end of that range, as Thompson's prior does, so that a short run
@@ -61,7 +62,7 @@ class ArmForecaster(Part):
         self.means = np.zeros(arms)  # in spans they would change with the span, so in losses
         self.squares = np.zeros(arms)  # of the losses' distances from their mean
         self.shrunk = np.zeros(arms)  # the means in spans, with the two further losses
-        self.precisions = np.zeros(arms)  # (N + 2) / f
+        self.precisions = np.zeros(arms)  # 1 / f
         self.entropies = np.zeros(arms)  # which are slow to compute, and so are kept,
         self.entropy_of = np.zeros(arms)  # each with the mean that it belongs to
         self.weights = np.zeros(arms)
@@ -95,7 +96,8 @@ class ArmForecaster(Part):
         if_lost, if_won = -math.log(best), -math.log1p(-best)
         for arm in range(len(evidence)):
             kl = if_won + self.shrunk[arm] * (if_lost - if_won) - self.entropies[arm]
-            evidence[arm] = self.sharpness * self.precisions[arm] * max(0.0, kl)
+            count = self.counts[arm] + FURTHER
+            evidence[arm] = self.sharpness * count * self.precisions[arm] * max(0.0, kl)
 
     def forecast(self, decision: Decision, losses: Vector) -> None:
         for arm in range(len(losses)):
@@ -143,7 +145,7 @@ def shrink(
         coin = counts[arm] * mean * (1 - mean) + DOUBT / 4
         own = squares[arm] * per_span * per_span + DOUBT / 4
         shrunk[arm] = (counts[arm] * mean + DOUBT / 2) / (counts[arm] + DOUBT)
-        precisions[arm] = (counts[arm] + DOUBT) * coin / own
+        precisions[arm] = coin / own
 
 
 class LinearForecaster(Part):

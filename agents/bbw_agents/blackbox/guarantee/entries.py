@@ -190,7 +190,7 @@ class LinearEntries(Part):
         write_roots(self.bounds, 0.0, 1.0, math.sqrt(largest(self.bounds)), self.bounds)
 
     def jump(self, guess: float) -> float:
-        return max(guess, 1 - guess)
+        return 2.25 * max(guess, 1 - guess)  # with a margin, since a charge is never paid back
 
 
 @vectorised

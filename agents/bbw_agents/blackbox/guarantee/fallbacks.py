@@ -14,10 +14,9 @@ def fallback_for(problem: Problem, name: str | None = None) -> Algorithm:
     """The named fallback, or else the default for this problem."""
     name, able = usual_fallback(problem) if name is None else name, fallbacks_for(problem)
     if name not in able:
-        checks.one_of("agent", name, agent_specs())
         raise ValueError(
             f"the fallback needs a theorem for this {problem.kind} problem, and probabilities in "
-            f"closed form, unlike {name}. These agents have both: {', '.join(able)}"
+            f"closed form, unlike {name!r}. These agents have both: {', '.join(able)}"
         )
     spec = agent_specs()[name]
     if name == "bobw-paper" and problem.horizon is None:  # it needs only a bound on the horizon
