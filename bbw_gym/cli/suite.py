@@ -39,7 +39,9 @@ def suite(
     """Run agents through a fixed set of hard worlds, and rank them by their worst case."""
     from bbw_gym.experiments.suite import running
     from bbw_gym.studies.loading import load
+    from bbw_gym.support import checks
 
+    limit = None if limit is None else checks.real("limit", limit)
     out = out and figure_path(out)
     entrants = {name: load(name).value if ":" in name else name for name in agents}
     note(COMPILING)

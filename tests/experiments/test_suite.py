@@ -212,6 +212,7 @@ def test_an_agents_own_errors_are_raised():
         ("ucb1", {"kinds": "mab", "families": "fading-leader"}, "no world"),
         ("ucb1", {"kinds": "contextual"}, "ucb1 can play none.*neither the policies"),
         ("ucb1", {"horizons": [5]}, "a horizon"),
+        ("ucb1", {"horizons": "500"}, "a horizon.*'500'"),
         ("ucb1", {"horizons": []}, "horizons is empty"),
         ("ucb1", {"seeds": 0}, "seeds"),
     ],
@@ -274,5 +275,6 @@ def test_the_command_ranks_a_file_and_keeps_a_limit(tmp_path, monkeypatch):
     assert ["mab", "late-bloomer", "400", "6.79", "±", "0.00", "6.79", "1.00"] in rows
     assert "mine.py:First did not play weak" in passed.output
     assert (passed.exit_code, (tmp_path / "a.png").exists()) == (0, True)
+    assert "limit must be" in str(CliRunner().invoke(app, f"{command} --limit nan").exception)
     failed = CliRunner().invoke(app, f"{command} --limit 6")
     assert (failed.exit_code, "above 6 for mine.py:First" in failed.output) == (1, True)

@@ -306,7 +306,7 @@ def test_every_fallback_on_offer_plays_with_stated_probabilities(kind):
 @pytest.mark.parametrize(
     ("kind", "name", "message"),
     [
-        ("arms", "ucb1", "unlike ucb1. These agents have both: tsallis-inf"),
+        ("arms", "ucb1", "unlike 'ucb1'. These agents have both: tsallis-inf"),
         ("arms", "bobw", "needs a theorem"),
         ("arms", "tsallis", "tsallis-inf"),
         ("policies", "exp3", "both: spm, bobw-paper, exp4$"),

@@ -189,13 +189,13 @@ def test_an_sb3_model_advises_its_likeliest_action_raw_or_frozen():
 @pytest.mark.parametrize("graph", ["cycle", "loopless-clique", "revealing-action"])
 def test_a_good_specialist_helps_and_a_bad_one_is_dropped_on_every_kind_of_graph(graph):
     env = gym.make("BBW-Graph-v0", graph=graph, means=[0.1, 0.9, 0.1, 0.1], horizon=1000)
-    regrets = np.zeros((3, 2))
+    regrets = np.zeros((6, 2))
     for seed, side in np.ndindex(regrets.shape):
         agent = bobw(env, Moody, seed=seed)
         agent.specialists["Moody"].advice = 1 + side
         assert list(steps(env, interpreted(agent), seed))[-200:].count(1) > 150
         regrets[seed, side] = env.unwrapped.regret
-    good, bad = np.median(regrets, axis=0)
+    good, bad = regrets.mean(axis=0)
     assert good < bad
 
 
