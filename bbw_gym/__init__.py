@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from bbw_gym.agent.decision_log import DecisionLog
     from bbw_gym.agent.loading import load_agent
     from bbw_gym.durable.durable_agent import open_agent
+    from bbw_gym.evaluation.evaluate import evaluate
     from bbw_gym.experiments.animation import animate
     from bbw_gym.experiments.check_agent import check_agent
     from bbw_gym.experiments.compare import compare
-    from bbw_gym.experiments.evaluation import evaluate
-    from bbw_gym.experiments.results import Results
+    from bbw_gym.experiments.results.results import Results
     from bbw_gym.experiments.suite.results import SuiteResults
     from bbw_gym.experiments.suite.running import suite
     from bbw_gym.storage.history import read_history
     from bbw_gym.studies.store import load_results
     from bbw_gym.studies.study import Study
-    from bbw_gym.worlds.vector import make_vec
+    from bbw_gym.worlds.vector.env import make_vec
 
 __all__ = [
     "Agent",
@@ -54,11 +54,11 @@ _LAZY = {
     "read_history": "bbw_gym.storage.history",
     "animate": "bbw_gym.experiments.animation",
     "check_agent": "bbw_gym.experiments.check_agent",
-    "evaluate": "bbw_gym.experiments.evaluation",
-    "make_vec": "bbw_gym.worlds.vector",
+    "evaluate": "bbw_gym.evaluation.evaluate",
+    "make_vec": "bbw_gym.worlds.vector.env",
     "Study": "bbw_gym.studies.study",
     "load_results": "bbw_gym.studies.store",
-    "Results": "bbw_gym.experiments.results",
+    "Results": "bbw_gym.experiments.results.results",
     "compare": "bbw_gym.experiments.compare",
     "suite": "bbw_gym.experiments.suite.running",
     "SuiteResults": "bbw_gym.experiments.suite.results",

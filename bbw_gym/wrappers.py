@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from bbw_gym.agent import problem_of
-from bbw_gym.agent.layers import HARMLESS
+from bbw_gym.agent.wrapped.wrapper_effects import HARMLESS
 from bbw_gym.problem.problem import UNBOUNDED
 from bbw_gym.support.arrays import Observation
 from bbw_gym.worlds.base import world_of
@@ -49,7 +49,7 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps_left -= 1
         if terminated or truncated or self._steps_left <= 0:
-            info = info | {name: float(self._world.ledger.total(name)) for name in MEASURES}
+            info = info | {name: float(self._world.accounts.total(name)) for name in MEASURES}
         return observation, reward, terminated, truncated, info
 
     def _outer_limit(self) -> float:

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 import gymnasium as gym
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from common import print_header, print_row
 from memory import peak_megabytes
 

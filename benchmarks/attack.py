@@ -19,8 +19,8 @@ import numpy as np
 
 import bbw_gym
 from bbw_gym.experiments.suite.catalogue import geometric_flips
-from bbw_gym.experiments.suite.kinds import KINDS, favouring_least_played, staged, still
-from common import mean_and_error, print_header, print_row, run_parts, yardstick
+from bbw_gym.experiments.suite.world_kinds import KINDS, favouring_least_played, staged, still
+from common import mean_and_error, print_header, print_row, run_parts, score_unit
 
 # Each step of the search has its number of worlds, their horizon, and its seeds.
 STEPS = [(400, 10_000, range(4)), (100, 10_000, range(4, 20)), (25, 100_000, range(20, 36))]
@@ -126,7 +126,7 @@ def scores(worlds, agent, horizon, seeds):
         str(i): gym.make(**each.keywords(horizon), horizon=horizon) for i, each in enumerate(worlds)
     }
     runs = bbw_gym.compare(envs, agent, seeds, progress=False).final().groupby("world")
-    return [runs.get_group(name)["observed_regret"] / yardstick(env) for name, env in envs.items()]
+    return [runs.get_group(name)["observed_regret"] / score_unit(env) for name, env in envs.items()]
 
 
 def search():

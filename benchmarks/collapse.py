@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from common import failing, print_header, print_row, scorecard_world
 
 COLLAPSE, HORIZON, SEEDS = 10_000, 12_000, range(20)

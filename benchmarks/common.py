@@ -11,13 +11,13 @@ import gymnasium as gym
 import bbw_gym
 from bbw_agents.baselines.changing.restarting import READS, Restarting
 from bbw_agents.blackbox.recipes import assemble, built_in_specialists
-from bbw_agents.blackbox.specialists import Specialists
+from bbw_agents.blackbox.specialists.building import Specialists
 from bbw_agents.constants import CONSTANTS
 from bbw_agents.estimators.linear import are_equal
 from bbw_gym.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled import Part
-from bbw_gym.experiments.episode import run_episode
-from bbw_gym.experiments.suite.yardstick import yardstick as yardstick_of
+from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.experiments.suite.regret_unit import regret_unit
 
 SCORECARD = json.loads(Path(__file__).with_name("scorecard.json").read_text())
 WORLDS = ["mab", "graph", "linear", "contextual"]
@@ -106,9 +106,9 @@ def fused_rate(env, agent, repeats=5):
     return env.unwrapped.horizon / seconds
 
 
-def yardstick(env):
+def score_unit(env):
     """The unit of the suite's scores in this world."""
-    return yardstick_of(env.unwrapped.problem)
+    return regret_unit(env.unwrapped.problem)
 
 
 def final_regrets(envs, agents, seeds):

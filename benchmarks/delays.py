@@ -10,7 +10,7 @@ import functools
 import gymnasium as gym
 
 import bbw_gym
-from bbw_agents.baselines.stochastic.tally import Tally
+from bbw_agents.baselines.stochastic.averages import Tally
 from bbw_agents.baselines.stochastic.thompson import Thompson
 from bbw_gym.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled.numerics import assign

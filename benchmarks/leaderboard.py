@@ -13,7 +13,7 @@ import bbw_gym
 from bbw_gym.agent import agent_specs, agents_for
 from bbw_gym.experiments.suite.catalogue import GROUPS
 from bbw_gym.experiments.suite.eligibility import why_not_scored
-from bbw_gym.experiments.suite.kinds import KINDS
+from bbw_gym.experiments.suite.world_kinds import KINDS
 from bbw_gym.reports.tables import with_margin
 from bbw_gym.schedules import REGIMES
 from common import FRESH_ARMS, SCHEDULES, fused_rate, print_header, print_row, scorecard_world

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from common import mean_and_error, print_header, print_row
 
 AGENTS = ["bobw", "restarting", "thompson", "ucb1", "exp3", "linucb", "lints"]

@@ -11,7 +11,7 @@ import numpy as np
 
 import bbw_gym
 from bbw_agents.blackbox import inside
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from common import (
     EXPONENTIAL,
     SCHEDULES,
@@ -23,8 +23,8 @@ from common import (
     print_header,
     print_row,
     run_parts,
+    score_unit,
     scorecard_world,
-    yardstick,
 )
 
 SEEDS = 50
@@ -78,7 +78,7 @@ def tails():
         both = {"adaptive": envs["adaptive"], "easy": easy}
         careful = final_regrets(both, {"cautious": bobw_with(caution=3)}, SEEDS)
         runs = [*(regrets[name, "bobw"] for name in HOSTILE), careful["adaptive", "cautious"]]
-        worst = [f"{each.max() / yardstick(easy):.2f}" for each in runs]
+        worst = [f"{each.max() / score_unit(easy):.2f}" for each in runs]
         print_row(world, *worst, mean_and_error(careful["easy", "cautious"]))
 
 

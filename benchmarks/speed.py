@@ -8,7 +8,7 @@ import pymab
 from pymab import policies
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from common import SCORECARD, WORLDS, print_header, print_row, race, scorecard_world
 
 ROUNDS = 100_000

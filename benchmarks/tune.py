@@ -19,10 +19,10 @@ import joblib
 import numpy as np
 
 from attack import draw_noise, log_uniform
-from bbw_gym.experiments.episode import run_episode
-from bbw_gym.experiments.suite.kinds import KINDS, favouring_least_played, staged, still
+from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.experiments.suite.world_kinds import KINDS, favouring_least_played, staged, still
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED
-from common import bobw_from, failing, yardstick
+from common import bobw_from, failing, score_unit
 
 POPULATION, AVERAGED = 12, 12
 START = {
@@ -172,7 +172,7 @@ def losses(trial, candidates, seed):
         found.append(getattr(curve, trial.measure.replace("score", "regret"))[-1])
         handed.append(trial.group != "hostile" and getattr(agent.algorithm, "handed_over", 0) > 0)
     if trial.measure == "score":
-        scores = np.clip(np.array(found) / yardstick(env), 0, 5)
+        scores = np.clip(np.array(found) / score_unit(env), 0, 5)
         return scores - scores.mean()
     regrets = np.maximum(1, found)
     return regrets / regrets.mean() - 1 + 0.5 * np.array(handed)

@@ -10,7 +10,7 @@ import pytest
 import bbw_gym
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Decision, Feedback
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 
 IDS = [name for name in gym.registry if name.startswith("BBW-")]
 

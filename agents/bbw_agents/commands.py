@@ -27,7 +27,7 @@ def verify(
     import pandas as pd
 
     from bbw_agents.evidence.verify import Verifier
-    from bbw_gym.studies.loading import load
+    from bbw_gym.studies.user_code import load
     from bbw_gym.support import checks
     from bbw_gym.worlds.registration import WORLDS, world_id
 

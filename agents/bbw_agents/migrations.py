@@ -7,8 +7,8 @@ import numpy as np
 
 from bbw_agents.baselines.linear.scaling import SAMPLE
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
-from bbw_gym.agent.agent_file import SavedAgent
-from bbw_gym.agent.state import within
+from bbw_gym.agent.saving.agent_file import SavedAgent
+from bbw_gym.agent.saving.state import within
 
 # In format 1 the decision carried every algorithm's notes: its field, and the note that it became.
 _EPOCH = {"epoch": "algorithm.decided_in"}

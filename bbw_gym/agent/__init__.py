@@ -2,6 +2,6 @@
 
 from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.specs import Agent, AgentSpec, Need, agent_specs, agents_for
-from bbw_gym.agent.view import problem_of
+from bbw_gym.agent.wrapped.env_view import problem_of
 
 __all__ = ["Agent", "AgentSpec", "Need", "agent_specs", "agents_for", "make_agent", "problem_of"]

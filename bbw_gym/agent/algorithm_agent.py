@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.agent.agent_file import SavedAgent, write_agent
-from bbw_gym.agent.growing import carry_over, widened
-from bbw_gym.agent.head_start import deficits_in
+from bbw_gym.agent.add_arm import carry_over, widened
 from bbw_gym.agent.inputs import NOTHING
-from bbw_gym.agent.saved_problem import described
-from bbw_gym.agent.sides import Sides
-from bbw_gym.agent.state import parts_of, restore, state_of, within
+from bbw_gym.agent.log_handicap import deficits_in
+from bbw_gym.agent.saving.agent_file import SavedAgent, write_agent
+from bbw_gym.agent.saving.saved_problem import described
+from bbw_gym.agent.saving.state import parts_of, restore, state_of, within
 from bbw_gym.agent.ticketing import Ticketer
 from bbw_gym.agent.tickets import Ids, OpenDecision
+from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
@@ -127,7 +127,7 @@ class AlgorithmAgent(Ticketer):
 
     def checked_log(self, log: Any, **columns: Any) -> Log:
         """Read a log and check it against this agent's problem, without learning from it."""
-        from bbw_gym.tables.logs import read_log  # pandas is slow to import
+        from bbw_gym.logs.reading import read_log  # pandas is slow to import
 
         self.require("learn_from")
         return read_log(log, self.problem, self.inputs.first_action, **columns)[0]
@@ -208,7 +208,7 @@ class AlgorithmAgent(Ticketer):
             )
         restore(self.player, saved.state | within(saved.afresh, state_of(self.player)))
         if sides := saved.problem.get("sides"):
-            self.inputs.sides = Sides.rebuilt(sides)
+            self.inputs.sides = SideObservationMap.rebuilt(sides)
         self.inputs.rows = saved.problem.get("rows")
         for name in _COUNTERS:
             setattr(self, name, saved.counters[name])

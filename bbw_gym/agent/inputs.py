@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.agent.sides import Sides
+from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.problem import Problem
-from bbw_gym.problem.checking import check_observation
+from bbw_gym.problem.input_checks import check_observation
 from bbw_gym.problem.problem import MAX_REWARD
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector
-from bbw_gym.support.labels import in_order
+from bbw_gym.support.axis_labels import in_order
 
 NOTHING = np.zeros(0)
 NO_ADVICE = np.zeros(0, np.int64)
@@ -28,7 +28,7 @@ class Inputs:
         self.problem = problem
         self.first_action = 0  # for an action space that does not start at 0
         self.observation_space = problem.observation_space  # even if only its policies read it
-        self.sides: Sides | None = None
+        self.sides: SideObservationMap | None = None
         self.rows: Indices | None = None  # where each action's features are in an observation
         self.context_size = problem.context_size
         self.is_blind = not self.context_size and problem.policies is None  # to observations

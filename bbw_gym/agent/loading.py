@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium as gym
 from gymnasium import spaces
 
-from bbw_gym.agent.agent_file import FORMAT, SavedAgent, read_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.attach import attach
 from bbw_gym.agent.making import make_agent
-from bbw_gym.agent.saved_problem import rebuilt
-from bbw_gym.agent.seating import seated
+from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, read_agent
+from bbw_gym.agent.saving.saved_problem import rebuilt
 from bbw_gym.agent.specs import agent_specs
-from bbw_gym.agent.view import View
+from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.support import checks
 
 
@@ -54,7 +54,7 @@ def revived(
     observation_space: spaces.Space[Any] | None = None,
 ) -> AlgorithmAgent:
     """The agent that a file's migrated contents describe."""
-    view = None if env is None else View(env)
+    view = None if env is None else EnvView(env)
     if view is not None:
         policies = view.problem.policies if policies is None else policies
         if observation_space is None:
@@ -65,7 +65,7 @@ def revived(
     if seed is not None:
         agent.reseed(seed)
     if view is not None:
-        seated(agent, view)
+        attach(agent, view)
     return agent
 
 

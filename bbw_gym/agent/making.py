@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium as gym
 
-from bbw_gym.agent.agent_file import holds_code, without_code
-from bbw_gym.agent.own import built, is_algorithm, spec_of
+from bbw_gym.agent.saving.agent_file import holds_code, without_code
 from bbw_gym.agent.specs import AgentSpec, UnservedProblem, agent_specs, refuse_unmet
-from bbw_gym.agent.view import View
+from bbw_gym.agent.user_algorithm import built, is_algorithm, spec_of
+from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
 
@@ -52,8 +52,8 @@ def make_agent(
     name = spec.name
     needs_no_range = spec.adaptive and not spec.uses_range(parameters)
     assumed = UNBOUNDED if needs_no_range else (0.0, 1.0)
-    view = None if isinstance(env, Problem) else View(env, assumed)
-    whole = env if isinstance(env, Problem) else cast(View, view).arranged
+    view = None if isinstance(env, Problem) else EnvView(env, assumed)
+    whole = env if isinstance(env, Problem) else cast(EnvView, view).arranged
     _refuse_if_withheld(name, whole, ["arms", *({"graph", "features"} & {*spec.reads})])
     models = "observation_space" in spec.reads
     _refuse_if_withheld(name, whole, ["arm_features"] if models else spec.reads)

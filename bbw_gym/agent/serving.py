@@ -10,8 +10,8 @@ import numpy as np
 from bbw_gym.agent.algorithm import Algorithm, Player
 from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs
 from bbw_gym.agent.specs import needs_of_rewards, refuse_unable, refuse_unmet
-from bbw_gym.agent.view import View
-from bbw_gym.agent.witness import Witness
+from bbw_gym.agent.wrapped.env_view import EnvView
+from bbw_gym.agent.wrapped.round_check import RoundCheck
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Indices, Mask, Vector
@@ -44,7 +44,7 @@ class Server:
         self.abilities: frozenset[str] = frozenset()
         self.specialists: dict[str, Any] = {}  # the agents that run inside it, by name
         self.open_arm: int | None = None  # of an act() that awaits its update()
-        self._witness: Witness | None = None
+        self._witness: RoundCheck | None = None
         self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class Server:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
 
-    def enter(self, view: View) -> None:
+    def enter(self, view: EnvView) -> None:
         """Get ready to play through an env's wrappers."""
         self.inputs.first_action, self.inputs.sides = view.first_action, view.sides
         self.inputs.rows = view.rows if self.problem.arm_features else None

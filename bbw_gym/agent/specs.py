@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any, NoReturn, Protocol
 
-from bbw_gym.agent.agent_file import SavedAgent
+from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.problem.problem import STRUCTURE, Problem
 from bbw_gym.support import checks
 

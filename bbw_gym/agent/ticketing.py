@@ -9,8 +9,8 @@ import numpy as np
 
 from bbw_gym.agent.algorithm import Algorithm
 from bbw_gym.agent.inputs import EVERY_ARM
+from bbw_gym.agent.saving.state import Notebook, Record
 from bbw_gym.agent.serving import Question, Server
-from bbw_gym.agent.state import Notebook, Record
 from bbw_gym.agent.tickets import (
     Ids,
     Lesson,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bbw_gym.agent.algorithm import Player
-from bbw_gym.agent.state import Record
+from bbw_gym.agent.saving.state import Record
 from bbw_gym.support.arrays import Vector
 
 REDRAWS = 500

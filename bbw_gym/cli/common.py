@@ -65,7 +65,7 @@ def output_path(path: Path, what: str, *suffixes: str) -> Path:
 
 def figure_options(width: str | None, band: str | None, runs: int | None) -> dict[str, Any]:
     """Those of a command's options for figures that were given, checked before the work is done."""
-    from bbw_gym.reports.look import Look
+    from bbw_gym.reports.figure_options import FigureOptions
 
     def parsed(text: str | None) -> Any:
         try:
@@ -76,7 +76,7 @@ def figure_options(width: str | None, band: str | None, runs: int | None) -> dic
 
     given = {"width": parsed(width), "band": parsed(band), "runs": runs}
     options = {key: value for key, value in given.items() if value is not None}
-    Look.of(options)
+    FigureOptions.of(options)
     return options
 
 

@@ -36,9 +36,9 @@ def evaluate(
 
     from bbw_gym.agent.making import make_agent
     from bbw_gym.agent.specs import agent_specs
-    from bbw_gym.experiments import evaluation
-    from bbw_gym.experiments.targets import Arm
-    from bbw_gym.studies.loading import load
+    from bbw_gym.evaluation import evaluate as evaluation
+    from bbw_gym.evaluation.fixed_policies import Arm
+    from bbw_gym.studies.user_code import load
     from bbw_gym.support import checks
 
     entrants: dict[str, Any] = {f"always {name}": Arm(name) for name in arm or []}

@@ -22,7 +22,7 @@ def grade(
     """
     from joblib import effective_n_jobs
 
-    from bbw_gym.labs import grading
+    from bbw_gym.grading import grades as grading
 
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise ValueError(f"the grades need a file whose name ends in .csv, unlike {str(out)!r}")

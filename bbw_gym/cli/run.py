@@ -24,7 +24,7 @@ from bbw_gym.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from bbw_gym.experiments.results import Results
+    from bbw_gym.experiments.results.results import Results
 
 FAILURES_SHOWN = 10
 
@@ -109,7 +109,7 @@ def compare(
 ) -> None:
     """Compare agents in one world, with no study file."""
     from bbw_gym.experiments.compare import compare
-    from bbw_gym.studies.loading import load
+    from bbw_gym.studies.user_code import load
     from bbw_gym.support import checks
     from bbw_gym.worlds.measures import MEASURES
 
@@ -150,7 +150,7 @@ def compare(
 
 
 def _print_ranking(results: "Results", measure: str) -> None:
-    from bbw_gym.experiments.ranking import rule
+    from bbw_gym.experiments.results.ranking import rule
     from bbw_gym.reports.tables import ranking_text
 
     print_table(ranking_text(results.ranking(measure)), text_columns=4)

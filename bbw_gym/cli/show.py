@@ -16,7 +16,7 @@ def demo(
     jobs: Jobs = -1,
 ) -> None:
     """Race bobw against two rivals, in worlds that hold still, fight back or change."""
-    from bbw_gym.cli.showcase import demo_figure, demo_matches, demo_table
+    from bbw_gym.cli.demo import demo_figure, demo_matches, demo_table
     from bbw_gym.experiments.compare import run_matches
 
     out = figure_path(out)

@@ -38,7 +38,7 @@ def suite(
 ) -> None:
     """Run agents through a fixed set of hard worlds, and rank them by their worst case."""
     from bbw_gym.experiments.suite import running
-    from bbw_gym.studies.loading import load
+    from bbw_gym.studies.user_code import load
     from bbw_gym.support import checks
 
     limit = None if limit is None else checks.real("limit", limit)

@@ -32,14 +32,14 @@ Examples:
     (1, 3, 3)
 """
 
-from bbw_gym.compiled.calling import (
+from bbw_gym.compiled.compiler import CompileError
+from bbw_gym.compiled.native_calls import (
     InterpretedWarning,
     compilable,
     native,
     warn_if_interpreted,
     why_interpreted,
 )
-from bbw_gym.compiled.compiler import CompileError
 from bbw_gym.compiled.part import Part, routine, vectorised
 
 __all__ = [

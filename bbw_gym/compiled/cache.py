@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.core import caching, entrypoints, runtime, serialize
 
-from bbw_gym.compiled.keys import digest
+from bbw_gym.compiled.cache_keys import digest
 
 
 class DiskCache(caching.FunctionCache):

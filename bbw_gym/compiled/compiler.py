@@ -13,10 +13,10 @@ from numba import extending, types
 from numba.core import errors
 
 from bbw_gym.compiled.cache import DiskCache
+from bbw_gym.compiled.cache_keys import Key, digest, key_of
 from bbw_gym.compiled.inlining import InlinedCompiler, give_environments
-from bbw_gym.compiled.keys import Key, digest, key_of
 from bbw_gym.compiled.part import freedoms
-from bbw_gym.compiled.rules import StrictCompiler
+from bbw_gym.compiled.python_subset import StrictCompiler
 from bbw_gym.support import arrays
 
 _OPTIONS = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from numba.core import codegen
 
-from bbw_gym.compiled.rules import StrictCompiler
+from bbw_gym.compiled.python_subset import StrictCompiler
 
 
 class _Unloaded:

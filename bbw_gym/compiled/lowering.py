@@ -11,9 +11,9 @@ from numba.core import cgutils, errors, imputils
 from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
+from bbw_gym.compiled.cache_keys import Key, digest, method_of
 from bbw_gym.compiled.compiler import compile_method
-from bbw_gym.compiled.keys import Key, digest, method_of
-from bbw_gym.compiled.rules import fits, spelt
+from bbw_gym.compiled.python_subset import fits, spelt
 
 Layout = tuple[tuple[str, Any, int], ...]  # each field's name, type and first word
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsFloat
 
 import gymnasium as gym
 
-from bbw_gym.agent.agent_file import agent_bytes
+from bbw_gym.agent.saving.agent_file import agent_bytes
 from bbw_gym.agent.serving import check_answers
 from bbw_gym.agent.tickets import Ticket
-from bbw_gym.durable.desk import Desk
+from bbw_gym.durable.operations import Desk
 from bbw_gym.durable.request import Request
 from bbw_gym.problem import Problem
 from bbw_gym.storage.database import Database, Result

@@ -20,12 +20,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bbw_gym.agent.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.loading import migrated
-from bbw_gym.agent.state import Record
+from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
+from bbw_gym.agent.saving.state import Record
 from bbw_gym.agent.tickets import Lesson, in_turn
-from bbw_gym.durable.notes import Layout
+from bbw_gym.durable.record_codec import Layout
 from bbw_gym.durable.request import Request
 from bbw_gym.storage.database import Database
 

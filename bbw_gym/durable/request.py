@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.agent.agent_file import SavedAgent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.making import make_agent
-from bbw_gym.agent.saved_problem import described
-from bbw_gym.agent.view import View
+from bbw_gym.agent.saving.agent_file import SavedAgent
+from bbw_gym.agent.saving.saved_problem import described
+from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem import Problem
 
 _WORDS = {
@@ -40,7 +40,7 @@ class Request:
     ) -> None:
         self.agent = make_agent(name, env, seed, **parameters)
         self.saved = self.agent.as_saved()
-        whole = env if isinstance(env, Problem) else View(env).problem
+        whole = env if isinstance(env, Problem) else EnvView(env).problem
         # The agent's own problem lacks what it does not read, but has the range that it uses.
         structure = {"observation_space": _outline(whole.observation_space)} | described(whole)
         del structure["reward_range"], structure["unbounded_noise"]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.match import Env, Match
-from bbw_gym.reports.film import Animation
+from bbw_gym.experiments.runs.match import Env, Match
+from bbw_gym.reports.gif import Animation
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 from bbw_gym.worlds.base import World, world_of
 from bbw_gym.worlds.measures import MEASURES
-from bbw_gym.worlds.sources import Table
+from bbw_gym.worlds.simulation.sources import RandomRows
 
 MOST_ROUNDS = 1_000_000
 MOST_FRAMES = 300
@@ -77,7 +77,7 @@ def frame_rounds(rounds: int, frames: int) -> list[int]:
 
 def _contexts(world: World) -> int:
     source = world.simulator.source
-    if not isinstance(source, Table) or len(source.means) > MOST_CONTEXTS:
+    if not isinstance(source, RandomRows) or len(source.means) > MOST_CONTEXTS:
         raise ValueError(
             f"an animation follows one context, so the world may have at most {MOST_CONTEXTS}, "
             "but here nearly every round brings a new one; use compare(...).plot() instead"
@@ -121,7 +121,7 @@ def _film(
     for round in range(1, stops[-1] + 1):
         if here := simulator.context == context:
             seen = observation
-        action, before = agent.act(observation), (simulator.pulls.copy(), world.ledger.reward)
+        action, before = agent.act(observation), (simulator.pulls.copy(), world.accounts.reward)
         observation, reward, terminated, truncated, info = env.step(action)
         arm = _arm_played(world, action, float(reward), *before)
         agent.update(action, reward, info)
@@ -135,7 +135,7 @@ def _film(
             if scored and seen is not None:
                 estimates = _scores(agent, seen, arms)
             means = simulator.low + (simulator.high - simulator.low) * shares
-            frames.append((round, estimates, means, plays.copy(), world.ledger.total(measure)))
+            frames.append((round, estimates, means, plays.copy(), world.accounts.total(measure)))
         if terminated or truncated:
             break
     still = simulator.attacked or world.plan.schedule is None
@@ -152,7 +152,7 @@ def _film(
 def _arm_played(world: World, action: Any, reward: float, pulls: Any, total: float) -> int:
     """The action, once it is known that the agent and the world saw the same round."""
     arm = int((world.simulator.pulls - pulls).argmax())
-    if arm != action or not math.isclose(total + reward, world.ledger.reward, abs_tol=1e-9):
+    if arm != action or not math.isclose(total + reward, world.accounts.reward, abs_tol=1e-9):
         raise ValueError(
             "a wrapper changes the arms or the rewards, so the agent's estimates cannot be set "
             "beside the true means; animate the world without it"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, cast
 
-from bbw_gym.experiments.clock import checked_timeout
-from bbw_gym.experiments.facts import AgentFacts, WorldFacts, world_name
-from bbw_gym.experiments.match import Entrant, Env, Failure, Match, seed_list
-from bbw_gym.experiments.results import Results
-from bbw_gym.experiments.trials import Trials
-from bbw_gym.experiments.workers import play_all
+from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts, world_name
+from bbw_gym.experiments.results.results import Results
+from bbw_gym.experiments.runs.match import Entrant, Env, Failure, Match, seed_list
+from bbw_gym.experiments.workers.dispatch import play_all
+from bbw_gym.experiments.workers.preflight import Preflight
+from bbw_gym.experiments.workers.time_limit import checked_timeout
 
 Agents = Entrant | Sequence[Entrant] | Mapping[str, Entrant]
 
@@ -62,7 +62,7 @@ def run_matches(
     if not matches:
         raise ValueError("there is nothing to compare: give at least one world and one agent")
     worlds = {world: WorldFacts.of(env) for world, env in {m.world: m.env for m in matches}.items()}
-    with closing(Trials(timeout)) as trials:
+    with closing(Preflight(timeout)) as trials:
         flagged = [(match.world, match.agent) for match in matches if trials.rehearse(match)]
     agents = {match.agent: AgentFacts.of(match.entrant) for match in matches}
     runs = [(index, seed) for index in range(len(matches)) for seed in seeds]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.labs import agents, formulas, loops, shadow
+from bbw_gym.labs import agent_checks, formula_cases, loop_checks, shadow_check
 from bbw_gym.labs.hints import Hint
 
 LABS = {
@@ -19,13 +19,13 @@ LABS = {
 HELPERS = {"Shadow": ["UCB"]}  # what else of the notebook a check is given
 
 CHECKS: dict[str, Callable[..., None]] = {
-    "play": loops.play,
-    "accuracy": loops.accuracy,
-    "EpsilonGreedy": agents.epsilon_greedy,
-    "UCB": agents.ucb,
-    "Exp3": agents.exp3,
-    "Shadow": shadow.shadow,
-    **formulas.FORMULAS,
+    "play": loop_checks.play,
+    "accuracy": loop_checks.accuracy,
+    "EpsilonGreedy": agent_checks.epsilon_greedy,
+    "UCB": agent_checks.ucb,
+    "Exp3": agent_checks.exp3,
+    "Shadow": shadow_check.shadow,
+    **formula_cases.FORMULAS,
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask
-from bbw_gym.support.labels import labels_of, matched
+from bbw_gym.support.axis_labels import labels_of, matched
 
 EXACT_NODES = 40  # both searches take exponential time, so larger components get bounds
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices
-from bbw_gym.support.labels import matched
+from bbw_gym.support.axis_labels import matched
 
 
 class Policies(ABC):

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.problem.basis import basis_with_constant
-from bbw_gym.problem.checking import (
+from bbw_gym.problem.input_checks import (
     check_observation,
     feature_table,
     is_name,
     names_of,
     space_of_features,
 )
+from bbw_gym.problem.orthonormal_basis import basis_with_constant
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Matrix
-from bbw_gym.support.labels import in_order
+from bbw_gym.support.axis_labels import in_order
 
 if TYPE_CHECKING:
     from bbw_gym.problem.graphs import FeedbackGraph

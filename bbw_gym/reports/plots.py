@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from bbw_gym.reports.look import Look
-from bbw_gym.reports.sheet import Sheet, short, tidy
+from bbw_gym.reports.figure_options import FigureOptions
+from bbw_gym.reports.panels import Panels, short, tidy
 from bbw_gym.reports.styles import Style, agents_in
 from bbw_gym.support.palette import GREY
 
@@ -37,14 +37,14 @@ def plot_curves(
     label: str,
     lai_robbins: Mapping[str, float],
     styles: Mapping[str, Style],
-    look: Look,
+    look: FigureOptions,
     *,
     log_x: bool = False,
     log_y: bool = False,
 ) -> Figure:
     """A panel for each world. ``runs`` has the single runs to draw, with the measure as ``y``."""
     worlds = list(curves["world"].unique())
-    sheet, legend = Sheet(worlds, look), agents_in(curves, styles)
+    sheet, legend = Panels(worlds, look), agents_in(curves, styles)
     singles = dict(iter(runs.groupby(["world", "agent"])))
     for world, panel in zip(worlds, sheet.panels, strict=True):
         here = curves[curves["world"] == world]
@@ -78,13 +78,13 @@ def _draw_runs(axes: Axes, runs: pd.DataFrame, style: Style) -> None:
 
 
 def plot_pulls(
-    pulls: pd.DataFrame, styles: Mapping[str, Style], look: Look, *, log_x: bool = False
+    pulls: pd.DataFrame, styles: Mapping[str, Style], look: FigureOptions, *, log_x: bool = False
 ) -> Figure:
     """A panel for each world, from its agents' mean plays of each row, under its ``heading``."""
     worlds = pulls.groupby("world", sort=False)
     row_height = min(0.3, 0.07 + 0.05 * worlds["agent"].nunique().max())
     least_height = 0.5 + row_height * worlds["arm"].nunique().max()
-    sheet = Sheet(list(pulls["world"].unique()), look, least_height)
+    sheet = Panels(list(pulls["world"].unique()), look, least_height)
     for (_, rows), panel in zip(worlds, sheet.panels, strict=True):
         arms, agents = pd.Index(rows["arm"].unique()), rows.groupby("agent", sort=False)
         for i, (agent, means) in enumerate(agents):

@@ -9,9 +9,9 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bbw_gym.reports import typeset
-from bbw_gym.reports.look import Look
-from bbw_gym.reports.sheet import panels_per_row
+from bbw_gym.reports import paper_tables
+from bbw_gym.reports.figure_options import FigureOptions
+from bbw_gym.reports.panels import panels_per_row
 from bbw_gym.reports.tables import ranking_text, with_margin, write_csv
 from bbw_gym.support.text import number
 
@@ -20,7 +20,7 @@ ROWS = 4  # of panels in one figure, at most
 
 
 def pages(
-    table: pd.DataFrame, panel: list[str], look: Look, rows: int = ROWS
+    table: pd.DataFrame, panel: list[str], look: FigureOptions, rows: int = ROWS
 ) -> list[pd.DataFrame]:
     """The rows of each figure of one kind. The columns ``panel`` tell a row's panel.
 
@@ -38,7 +38,7 @@ def write_report(
     measure: str,
     tables: Mapping[str, pd.DataFrame],
     figures: Iterable[tuple[str, Figure]],
-    look: Look,
+    look: FigureOptions,
     *,
     setup: str,
     has_bounds: bool,
@@ -77,10 +77,10 @@ def write_report(
         rule=rule,
     )
     texts = {
-        "summary.tex": typeset.to_latex(summary, measure),
-        "summary.md": typeset.to_markdown(summary, measure),
+        "summary.tex": paper_tables.to_latex(summary, measure),
+        "summary.md": paper_tables.to_markdown(summary, measure),
         "setup.txt": setup + "\n",
-        "setup.tex": typeset.latex_text(setup) + "\n",
+        "setup.tex": paper_tables.latex_text(setup) + "\n",
         "report.html": page,
     }
     for name, text in texts.items():
@@ -88,7 +88,7 @@ def write_report(
     return folder / "report.html"
 
 
-def _save(figure: Figure, stem: Path, look: Look) -> str:
+def _save(figure: Figure, stem: Path, look: FigureOptions) -> str:
     """Write a figure in each format, and return the PNG as base64."""
     figure.savefig(stem.with_suffix(".png"), dpi=300 if look.printed else 130)
     figure.set_layout_engine("none")  # the layout is settled, and is the slow part

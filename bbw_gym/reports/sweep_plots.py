@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from bbw_gym.reports.look import Look
+from bbw_gym.reports.figure_options import FigureOptions
+from bbw_gym.reports.panels import Panels, label_ends, short, tidy
 from bbw_gym.reports.plots import SHADE, middle
-from bbw_gym.reports.sheet import Sheet, label_ends, short, tidy
 from bbw_gym.reports.styles import Style, agents_in
 from bbw_gym.support.arrays import Vector
 
@@ -25,7 +25,7 @@ def plot_sweeps(
     powers: Mapping[Any, float],
     label: str,
     styles: Mapping[str, Style],
-    look: Look,
+    look: FigureOptions,
     *,
     log_x: bool | None = None,
     log_y: bool | None = None,
@@ -36,7 +36,7 @@ def plot_sweeps(
     has each point's single runs.
     """
     panels = points.groupby(PANEL, sort=False)
-    sheet = Sheet([str(series) for (_, series, _), _ in panels], look)
+    sheet = Panels([str(series) for (_, series, _), _ in panels], look)
     for ((of, series, keyword), rows), panel in zip(panels, sheet.panels, strict=True):
         swept = rows[rows["value"].notna()]
         numeric = all(type(v) in (int, float) and math.isfinite(v) for v in swept["value"])
@@ -85,7 +85,7 @@ def suits_logarithm(values: Vector) -> bool:
     return bool(logarithmic <= linear or positive[-1] >= 100 * positive[0])
 
 
-def _draw_points(axes: Axes, rows: pd.DataFrame, style: Style, look: Look) -> None:
+def _draw_points(axes: Axes, rows: pd.DataFrame, style: Style, look: FigureOptions) -> None:
     axes.plot(rows["x"], middle(rows), **style)
     colour, pen = style["color"], style["linewidth"]
     if look.banded:
@@ -98,7 +98,7 @@ def _draw_points(axes: Axes, rows: pd.DataFrame, style: Style, look: Look) -> No
         axes.scatter(runs["x"], dots, s=7 * pen, color=colour, lw=0, alpha=0.5)
 
 
-def _draw_level(axes: Axes, row: pd.DataFrame, style: Style, look: Look) -> None:
+def _draw_level(axes: Axes, row: pd.DataFrame, style: Style, look: FigureOptions) -> None:
     axes.axhline(middle(row).iloc[0], **style | {"clip_on": False})
     low, high = row[["low", "high"]].iloc[0]
     if look.banded and low < high:

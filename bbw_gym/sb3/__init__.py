@@ -7,6 +7,6 @@ from bbw_gym.support.extras import require_extra
 if TYPE_CHECKING or require_extra("stable_baselines3", "sb3"):
     from bbw_gym.sb3.agent import SB3Agent
     from bbw_gym.sb3.callback import RegretCallback
-    from bbw_gym.sb3.entrants import frozen, online
+    from bbw_gym.sb3.models import frozen, online
 
 __all__ = ["RegretCallback", "SB3Agent", "frozen", "online"]

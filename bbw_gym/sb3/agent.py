@@ -16,12 +16,12 @@ from stable_baselines3.common.utils import (
 )
 
 from bbw_gym.agent import make_agent, problem_of
-from bbw_gym.agent.agent_file import SavedAgent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.attach import attach, check_noise
 from bbw_gym.agent.loading import revived
-from bbw_gym.agent.seating import check_noise, seated
+from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.sb3 import files
-from bbw_gym.sb3.vectors import holds_worlds, latest_curves, mean_totals, one_env
+from bbw_gym.sb3.vec_envs import holds_worlds, latest_curves, mean_totals, one_env
 from bbw_gym.support import checks
 
 VOTES = 25  # draws that settle the likeliest action of an agent without probabilities
@@ -98,7 +98,7 @@ class SB3Agent(BaseAlgorithm):
             self.env.seed(self.seed)
 
     def _seat(self, agent: Any, envs: Any) -> None:
-        self._player = agent if envs is None else seated(agent, one_env(envs))
+        self._player = agent if envs is None else attach(agent, one_env(envs))
         self.agent: Any = agent
         self._snapshot: Any = None
 

@@ -4,7 +4,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from bbw_gym.sb3.vectors import holds_worlds, latest_curves, mean_totals
+from bbw_gym.sb3.vec_envs import holds_worlds, latest_curves, mean_totals
 from bbw_gym.support import checks
 from bbw_gym.worlds.measures import Curve
 

@@ -1,6 +1,6 @@
 """A saved agent's file, named and opened as SB3 does it.
 
-The format is that of ``agent/agent_file.py``. The model's attributes are a further counter,
+The format is that of ``agent/saving/agent_file.py``. The model's attributes are a further counter,
 ``sb3``, which ``load_agent`` passes over and a file from ``agent.save`` lacks.
 """
 
@@ -10,8 +10,14 @@ from typing import Any
 
 from gymnasium import spaces
 
-from bbw_gym.agent.agent_file import SavedAgent, agent_bytes, agent_from, read_agent, write_agent
 from bbw_gym.agent.loading import migrated
+from bbw_gym.agent.saving.agent_file import (
+    SavedAgent,
+    agent_bytes,
+    agent_from,
+    read_agent,
+    write_agent,
+)
 
 
 def target(path: str | os.PathLike[str]) -> Path:

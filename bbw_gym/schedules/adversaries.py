@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from bbw_gym.schedules.base import Mirroring, Schedule
+from bbw_gym.schedules.mean_tables import GREATEST, LEAST
 from bbw_gym.schedules.setting import Setting
-from bbw_gym.schedules.survey import GREATEST, LEAST
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from bbw_gym.compiled.numerics import smallest
 from bbw_gym.schedules.base import RewardAttack
+from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.schedules.setting import Setting
-from bbw_gym.schedules.survey import TIE
 from bbw_gym.support import checks
 
 

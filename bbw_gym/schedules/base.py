@@ -4,8 +4,8 @@ import numpy as np
 
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import assign, mix
+from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.schedules.setting import Setting
-from bbw_gym.schedules.survey import TIE
 from bbw_gym.support.arrays import Vector
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.schedules import REGIMES, adversaries, attacks, corruption, custom
+from bbw_gym.isolation.copying import Fresh
+from bbw_gym.schedules import REGIMES, adversaries, attacks, corruption, user_classes
 from bbw_gym.schedules.base import RewardAttack, Schedule
 from bbw_gym.schedules.functions import AttackCaller, Caller, MeansCaller, sees_reward
 from bbw_gym.schedules.guards import MeansGuard, RewardGuard
 from bbw_gym.schedules.setting import Setting
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix
-from bbw_gym.support.fresh import Fresh
 
 DEFAULT_BUDGET = 250.0
 
@@ -34,7 +34,7 @@ SCHEDULES: dict[str, dict[str, type[Schedule]]] = {
         "switch": adversaries.Switch,
         "drift": adversaries.Drift,
         "adaptive": adversaries.Adaptive,
-        "table": custom.Replay,
+        "table": user_classes.Replay,
     },
 }
 
@@ -74,13 +74,13 @@ class Plan:
             name, build = self.schedule, SCHEDULES[self.regime][self.schedule]
         elif _is_class(self.schedule):
             name, build = self.schedule.__name__, self.schedule
-            custom.check_class(build)
+            user_classes.check_class(build)
         elif self.options:
             raise ValueError("schedule_options goes with a named schedule or a Schedule class")
         else:
             return Schedule
-        if (valid := custom.options_of(build)) is not None:
-            valid += ["columns", "decimal", "names"] if build is custom.Replay else []
+        if (valid := user_classes.options_of(build)) is not None:
+            valid += ["columns", "decimal", "names"] if build is user_classes.Replay else []
             checks.known_keywords(f"option of the schedule {name!r}:", self.options, valid)
         return build
 
@@ -93,13 +93,13 @@ class Plan:
         """Check a replayed table against the world, once for all episodes."""
         if table is not None:
             self.options.clear()
-            self.options["table"] = custom.checked_table(table, setting)
+            self.options["table"] = user_classes.checked_table(table, setting)
 
     def start(self, setting: Setting, rng: np.random.Generator) -> tuple[Schedule, Caller | None]:
         """A schedule for one episode, and for a plain function the caller that must feed it."""
         is_users_class = self.schedule is self.build
         if is_users_class:
-            with Fresh((self.build, self.options), custom.is_env) as (build, options):
+            with Fresh((self.build, self.options), user_classes.is_env) as (build, options):
                 schedule = build(setting, rng, **options)
         elif callable(self.schedule):
             kind = AttackCaller if sees_reward(self.schedule) else MeansCaller

@@ -6,8 +6,8 @@ import numpy as np
 
 from bbw_gym.compiled.numerics import assign
 from bbw_gym.schedules.base import Mirroring, Schedule
+from bbw_gym.schedules.mean_tables import LEAST, MIRROR_COST
 from bbw_gym.schedules.setting import Setting
-from bbw_gym.schedules.survey import LEAST, MIRROR_COST
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from bbw_gym.isolation.copying import Fresh
 from bbw_gym.schedules.base import Schedule
-from bbw_gym.schedules.custom import check_call, is_env
 from bbw_gym.schedules.errors import BadNumber
+from bbw_gym.schedules.function_buffers import MeansBuffer, RewardBuffer
 from bbw_gym.schedules.guards import RewardGuard
-from bbw_gym.schedules.relays import MeansRelay, RewardRelay
+from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.schedules.setting import FreshSetting, Setting
-from bbw_gym.schedules.survey import TIE
+from bbw_gym.schedules.user_classes import check_call, is_env
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
-from bbw_gym.support.fresh import Fresh
 
 ATTACK_PARAMETERS = ("round", "means", "past_actions", "action", "reward", "rng")
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
@@ -87,7 +87,7 @@ class MeansCaller(Caller):
         )
         keywords = {"rng": rng} if _wants_rng(function) else {}
         check_call(function, rule, "round", "means", "past_actions", **keywords)
-        self.schedule = relay = MeansRelay(setting, rng)
+        self.schedule = relay = MeansBuffer(setting, rng)
         self.answer, self.means = relay.answer, setting.in_rewards()
         self.means_change = isinstance(setting, FreshSetting)
 
@@ -132,7 +132,7 @@ class AttackCaller(Caller):
         self.means_change = "means" in self.named and len(setting.means) > 1
         self.low, self.high = setting.problem.reward_range
         self.bounded = not setting.problem.unbounded_noise
-        relay = RewardRelay(setting, rng)
+        relay = RewardBuffer(setting, rng)
         self.schedule, self.answer = RewardGuard(setting, rng, relay), relay.answer
 
     def ask(self, arm: int, drawn: float, reward: float) -> None:

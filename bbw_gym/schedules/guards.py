@@ -9,8 +9,8 @@ from bbw_gym.compiled import routine
 from bbw_gym.compiled.numerics import add, assign, dot
 from bbw_gym.schedules.base import RewardAttack, Schedule
 from bbw_gym.schedules.errors import BadShare, NotAffine
+from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.schedules.setting import AFFINE_TOLERANCE, Setting
-from bbw_gym.schedules.survey import TIE
 from bbw_gym.support.arrays import Vector
 
 

@@ -7,7 +7,14 @@ import numpy as np
 
 from bbw_gym.problem import Problem
 from bbw_gym.schedules.errors import NotAffine
-from bbw_gym.schedules.survey import GREATEST, LEAST, Survey, is_best, mirrored, write_spread
+from bbw_gym.schedules.mean_tables import (
+    GREATEST,
+    LEAST,
+    MeanTables,
+    is_best,
+    mirrored,
+    write_spread,
+)
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Matrix, Vector
 
@@ -116,9 +123,9 @@ class Setting:
         mirror.setflags(write=not self.fixed)
         return mirror
 
-    def survey(self) -> Survey:
+    def survey(self) -> MeanTables:
         """Make the part that keeps these tables in step with means that are drawn anew."""
-        return Survey(self.means, self.spread, self._mirror, self.best)
+        return MeanTables(self.means, self.spread, self._mirror, self.best)
 
 
 @dataclass(frozen=True)

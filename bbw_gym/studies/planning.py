@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bbw_gym.agent import agent_specs, make_agent
-from bbw_gym.experiments.facts import AgentFacts, WorldFacts
-from bbw_gym.experiments.match import Entrant, Match
-from bbw_gym.experiments.trials import Trials
-from bbw_gym.studies.inputs import resolve
-from bbw_gym.studies.loading import digest_of, load, package_files
-from bbw_gym.studies.points import Point
+from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts
+from bbw_gym.experiments.runs.match import Entrant, Match
+from bbw_gym.experiments.workers.preflight import Preflight
+from bbw_gym.isolation.variables import LIBRARY
+from bbw_gym.studies.named_files import resolve
+from bbw_gym.studies.sweep_points import Point
 from bbw_gym.studies.tournament import Entry, refused
+from bbw_gym.studies.user_code import digest_of, load, package_files
 from bbw_gym.support import checks
-from bbw_gym.support.variables import LIBRARY
 from bbw_gym.worlds.registration import make_env, world_ids
 
 
@@ -39,7 +39,7 @@ def plan_matches(
     agents: list[Point],
     entries: Mapping[str, Entry],
     folder: Path,
-    trials: Trials,
+    trials: Preflight,
 ) -> Iterator[Planned]:
     """Build every world, and every built-in agent in it, so that no mistake waits for its turn."""
     library = digest_of([file for name in LIBRARY for file in package_files(name)]), np.__version__
@@ -81,7 +81,7 @@ def _check_name(keywords: Mapping[str, Any], key: str, family: str, names: Any) 
     checks.one_of(key, keywords[key], names)
 
 
-def _entry(agent: Point, folder: Path, trials: Trials) -> Entry:
+def _entry(agent: Point, folder: Path, trials: Preflight) -> Entry:
     """An agent whose code would hang or end this process is not imported here: its runs fail."""
     load = functools.partial(_entrant, agent.keywords, folder)
     sweep: dict[str, Any] = {"family": agent.family, "swept": agent.swept}

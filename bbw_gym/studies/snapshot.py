@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
     path: str
     text: bytes = b""
     folder: str | None = None  # of a package
@@ -29,7 +29,7 @@ class Source(NamedTuple):
 class Snapshot:
     """A finder and loader for Python's import system."""
 
-    sources: dict[str, Source]  # by the module's dotted name
+    sources: dict[str, SourceFile]  # by the module's dotted name
     beside: frozenset[str]  # the top-level names that an import finds here
 
     @cached_property
@@ -110,11 +110,11 @@ class _Redirect(ast.NodeTransformer):
         return [ast.copy_location(each, node) for each in statements]
 
 
-def sources_at(root: Path, top: str) -> dict[str, Source]:
+def sources_at(root: Path, top: str) -> dict[str, SourceFile]:
     """The module, or the whole package, that has this name in a folder."""
     file, folder = root / f"{top}.py", root / top
     if file.is_file() and not (folder / "__init__.py").is_file():
-        return {top: Source(str(file), file.read_bytes())}
+        return {top: SourceFile(str(file), file.read_bytes())}
     found = {}
     for path in folder.rglob("*.py"):
         *packages, stem = path.relative_to(root).with_suffix("").parts
@@ -124,9 +124,9 @@ def sources_at(root: Path, top: str) -> dict[str, Source]:
             inner = root.joinpath(*packages[:depth])
             init = inner / "__init__.py"
             text = init.read_bytes() if init.is_file() else b""
-            found[".".join(packages[:depth])] = Source(str(init), text, str(inner))
+            found[".".join(packages[:depth])] = SourceFile(str(init), text, str(inner))
         if stem != "__init__":
-            found[".".join([*packages, stem])] = Source(str(path), path.read_bytes())
+            found[".".join([*packages, stem])] = SourceFile(str(path), path.read_bytes())
     return found
 
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.experiments.episode import Episode
-from bbw_gym.experiments.facts import AgentFacts, WorldFacts
-from bbw_gym.experiments.pulls import Pulls
-from bbw_gym.experiments.results import Results
+from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts
+from bbw_gym.experiments.results.results import Results
+from bbw_gym.experiments.runs.loop import RunRecord
+from bbw_gym.experiments.runs.pulls import Pulls
 from bbw_gym.studies import formats
 from bbw_gym.worlds.measures import MEASURES, Curve
 
@@ -29,7 +29,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
 
-    def runs(self, key: str) -> dict[int, Episode | None]:
+    def runs(self, key: str) -> dict[int, RunRecord | None]:
         """A match's stored runs by seed, with None for each that is damaged."""
         checked = formats.format_of(self.connection) > 1
         rest = (
@@ -54,7 +54,7 @@ class Store:
         self.connection.executemany("DELETE FROM runs WHERE key = ? AND seed = ?", damaged)
         return {seed for seed, run in runs.items() if run and _is_whole(run)}
 
-    def add_run(self, key: str, seed: int, episode: Episode) -> None:
+    def add_run(self, key: str, seed: int, episode: RunRecord) -> None:
         curve = np.array(episode.curve, dtype="<f8").tobytes()
         arms, counts = (each.tolist() for each in episode.pulls)
         pulls = counts if arms == list(range(len(arms))) else {"arms": arms, "counts": counts}
@@ -97,11 +97,11 @@ class Store:
         return Results.of(runs, worlds, agents, flagged)
 
 
-def _is_whole(run: Episode) -> bool:
+def _is_whole(run: RunRecord) -> bool:
     return bool(len(run.pulls.counts)) and not np.isnan(run.curve).any()
 
 
-def _episode(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) -> Episode | None:
+def _episode(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) -> RunRecord | None:
     """A stored run, with NaN for the measures that it lacks; None if it cannot be read."""
     try:
         fields = json.loads(names)
@@ -113,7 +113,7 @@ def _episode(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) ->
     except (ValueError, TypeError):  # format 1 has no checksum to catch this earlier
         return None
     totals = (rows.get(name, np.full(len(rows["round"]), np.nan)) for name in MEASURES)
-    return Episode(Curve(rows["round"].astype(np.int64), *totals), kept, software)
+    return RunRecord(Curve(rows["round"].astype(np.int64), *totals), kept, software)
 
 
 @contextmanager

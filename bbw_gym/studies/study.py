@@ -7,15 +7,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from bbw_gym.experiments.clock import checked_timeout
-from bbw_gym.experiments.match import Failure, seed_list
-from bbw_gym.experiments.results import Results
-from bbw_gym.experiments.trials import Trials
-from bbw_gym.experiments.workers import play_all
-from bbw_gym.reports.look import Look
+from bbw_gym.experiments.results.results import Results
+from bbw_gym.experiments.runs.match import Failure, seed_list
+from bbw_gym.experiments.workers.dispatch import play_all
+from bbw_gym.experiments.workers.preflight import Preflight
+from bbw_gym.experiments.workers.time_limit import checked_timeout
+from bbw_gym.reports.figure_options import FigureOptions
 from bbw_gym.studies.planning import plan_matches
-from bbw_gym.studies.points import points
 from bbw_gym.studies.store import FILE_NAME, open_store
+from bbw_gym.studies.sweep_points import points
 from bbw_gym.studies.tournament import entries_in
 from bbw_gym.support import checks
 from bbw_gym.support.text import read_text
@@ -64,7 +64,7 @@ class Study:
         with checks.located("[figures]"):
             if not isinstance(self.figures, Mapping):
                 raise ValueError(f"this must be a table of options, not {self.figures!r}")
-            Look.of(self.figures)
+            FigureOptions.of(self.figures)
         worlds = points("worlds", description.get("worlds"), "id", description.get("sweep"))
         tournament, listed = description.get("tournament"), description.get("agents")
         usual = None if tournament is None else TOURNAMENT_TIMEOUT
@@ -83,7 +83,7 @@ class Study:
         self.seeds = seed_list(
             description.get("seeds", 20), len(worlds) * (len(agents) + len(entries))
         )
-        with closing(Trials(self.timeout)) as trials:
+        with closing(Preflight(self.timeout)) as trials:
             self.planned = list(plan_matches(worlds, agents, entries, Path(folder), trials))
         self.computed = 0  # by the last run(); the others were found in the store
 

@@ -9,13 +9,13 @@ from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from bbw_gym.agent.making import as_entrant
-from bbw_gym.agent.own import is_algorithm
-from bbw_gym.experiments.facts import AgentFacts
-from bbw_gym.experiments.match import Entrant
-from bbw_gym.experiments.timed import Deferred
-from bbw_gym.studies.loading import snapshot_of
+from bbw_gym.agent.user_algorithm import is_algorithm
+from bbw_gym.experiments.results.facts import AgentFacts
+from bbw_gym.experiments.runs.match import Entrant
+from bbw_gym.experiments.workers.timed_calls import Deferred
 from bbw_gym.studies.snapshot import Snapshot
 from bbw_gym.studies.store import FILE_NAME
+from bbw_gym.studies.user_code import snapshot_of
 from bbw_gym.support import checks
 
 MAIN_FILE = "agent.py"

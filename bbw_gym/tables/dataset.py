@@ -13,7 +13,7 @@ from bbw_gym.tables.columns import categories, numeric_columns, with_types
 from bbw_gym.tables.encoding import Encoding, encode
 from bbw_gym.tables.reading import read_table
 from bbw_gym.tables.table import Request, Table, distinct
-from bbw_gym.tables.totals import refuse_totals
+from bbw_gym.tables.total_rows import refuse_totals
 
 MAX_CLASSES = 1000
 

@@ -8,28 +8,28 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from bbw_gym.isolation.variables import Scope, is_users
 from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import FunctionPolicies
 from bbw_gym.problem.problem import can_name
 from bbw_gym.schedules.catalogue import Plan
-from bbw_gym.schedules.custom import default_options
 from bbw_gym.schedules.setting import Setting
+from bbw_gym.schedules.user_classes import default_options
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import bounds
+from bbw_gym.support.plain_data import plain
 from bbw_gym.support.randomness import stream
-from bbw_gym.support.variables import Scope, is_users
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.measures import MEASURES, Measured
-from bbw_gym.worlds.noise import law_of
 from bbw_gym.worlds.playing import Playable
 from bbw_gym.worlds.registration import WORLDS
-from bbw_gym.worlds.replay import replayed_table
+from bbw_gym.worlds.replayed_table import replayed_table
 from bbw_gym.worlds.sealing import read_only
-from bbw_gym.worlds.settings import plain
+from bbw_gym.worlds.simulation.noise import law_of
 
 SEALED = frozenset(
     {"horizon", "noise", "redraw", "plan", "instance", "problem", "advice", "arm_names", "means"}
-    | {"schedule", "ledger", "simulator", "round", "rounds_left", "corruption_spent", "curve"}
+    | {"schedule", "accounts", "simulator", "round", "rounds_left", "corruption_spent", "curve"}
     | {"finished_curve"}
     | (MEASURES.keys() & vars(Measured))
 )

@@ -8,10 +8,10 @@ import numpy as np
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies, is_code
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
-from bbw_gym.support.labels import matched, names_of
-from bbw_gym.worlds.arm_features import as_observed
+from bbw_gym.support.axis_labels import matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
+from bbw_gym.worlds.simulation.arm_features import as_observed
 
 
 class ContextualWorld(World):

@@ -7,7 +7,7 @@ from typing import Any
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.dataset import read_dataset
-from bbw_gym.tables.models import TableSpace, fit_models
+from bbw_gym.tables.policies import TableSpace, fit_models
 from bbw_gym.tables.table import Request
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop

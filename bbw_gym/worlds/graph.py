@@ -11,7 +11,7 @@ import numpy as np
 from bbw_gym.problem.graphs import adjacency, nodes_of
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Observation
-from bbw_gym.support.labels import labels_of, matched, names_of
+from bbw_gym.support.axis_labels import labels_of, matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS

@@ -11,9 +11,9 @@ from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
-from bbw_gym.support.labels import names_of
-from bbw_gym.worlds.redraws import BestPolicy, Redraw, UniformMeans
-from bbw_gym.worlds.sources import Rows, Source, table
+from bbw_gym.support.axis_labels import names_of
+from bbw_gym.worlds.simulation.redraws import BestPolicy, Redraw, UniformMeans
+from bbw_gym.worlds.simulation.sources import InstanceTables, Source, table
 
 DEFAULT_HORIZON = 10_000
 
@@ -33,19 +33,23 @@ class Instance:
     observations: Observation = field(default_factory=lambda: np.ones((1, 1), np.float32))
     context_thresholds: Vector | None = None  # cumulative probabilities; None means uniform
     arm_names: tuple[str, ...] = ()
-    source: Callable[[Rows, int], Source] = table  # makes an episode's rounds, from its seed
+    source: Callable[[InstanceTables, int], Source] = (
+        table  # makes an episode's rounds, from its seed
+    )
     context_space: spaces.Box | None = None  # for the problem; policies imply a plain one
     theta: Vector = field(default_factory=lambda: np.zeros(0))  # if arms' features are observed
-    redraw: Callable[[Rows, np.random.Generator], Redraw] | None = None  # if it was generated
+    redraw: Callable[[InstanceTables, np.random.Generator], Redraw] | None = (
+        None  # if it was generated
+    )
     rounds: int | None = None  # the most that the source has
     code: Callable[..., Any] | None = None  # a user's function that the source calls
     chosen: Mapping[str, Any] = field(default_factory=dict)  # keywords, with defaults filled in
 
-    def rows(self, problem: Problem) -> Rows:
+    def rows(self, problem: Problem) -> InstanceTables:
         observed = self.context_space is not None or problem.arm_features
         by_context = problem.policies is None and observed
         nobody = np.zeros((len(self.means), 0), np.int64)
-        return Rows(
+        return InstanceTables(
             self.means,
             self.means.max(axis=1),
             self.observations,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.support import checks
-from bbw_gym.support.labels import matched, names_of
+from bbw_gym.support.axis_labels import matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
-from bbw_gym.worlds.redraws import Direction
+from bbw_gym.worlds.simulation.redraws import Direction
 
 
 class LinearWorld(World):

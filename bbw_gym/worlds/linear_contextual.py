@@ -9,14 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.support import checks, fresh
+from bbw_gym.isolation import copying as fresh
+from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Vector
-from bbw_gym.support.labels import matched
-from bbw_gym.worlds.arm_features import FLOAT32_LIMIT, Called, Cube, Listed, Pool, as_observed
+from bbw_gym.support.axis_labels import matched
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import DEFAULT_HORIZON, Instance, Workshop, arm_count
-from bbw_gym.worlds.redraws import Theta
 from bbw_gym.worlds.sealing import read_only
+from bbw_gym.worlds.simulation.arm_features import (
+    FLOAT32_LIMIT,
+    Called,
+    Cube,
+    Listed,
+    Pool,
+    as_observed,
+)
+from bbw_gym.worlds.simulation.redraws import Theta
 
 ARMS, DIMENSION = 20, 5
 GENERATED_SPAN = 0.75  # of the reward range, so that 'phases' has room to move the means

@@ -115,7 +115,7 @@ class _Total:
         self.name, self.__doc__ = name, MEASURES[name].about
 
     def __get__(self, world: Any, owner: type | None = None) -> float:
-        return cast(float, self if world is None else world.ledger.total(self.name))
+        return cast(float, self if world is None else world.accounts.total(self.name))
 
 
 class Measured:

@@ -16,14 +16,14 @@ from bbw_gym.schedules.setting import Setting
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Observation
 from bbw_gym.support.randomness import stream
-from bbw_gym.worlds.episode import Episode, Stage, is_built_in
 from bbw_gym.worlds.instance import Instance
-from bbw_gym.worlds.ledger import Ledger
 from bbw_gym.worlds.measures import Curve, Measured
-from bbw_gym.worlds.noise import Law, Noise
 from bbw_gym.worlds.sealing import Sealed, read_only
-from bbw_gym.worlds.simulator import Simulator, round_player
-from bbw_gym.worlds.sources import UNUSED_RNG, Rows, Table
+from bbw_gym.worlds.simulation.accounts import Accounts
+from bbw_gym.worlds.simulation.episode import Episode, Stage, is_built_in
+from bbw_gym.worlds.simulation.noise import Law, Noise
+from bbw_gym.worlds.simulation.simulator import Simulator, round_player
+from bbw_gym.worlds.simulation.sources import UNUSED_RNG, InstanceTables, RandomRows
 
 Step = TypeVar("Step", bound=Callable[..., Any])
 _fusable_steps: set[Callable[..., Any]] = set()
@@ -48,7 +48,7 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
     advice: Any
     arm_names: tuple[str, ...]
     _law: Law
-    _source_rows: Rows
+    _source_rows: InstanceTables
     _setting: Setting
     _arms: int
     _underway: Episode
@@ -96,9 +96,9 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
         setting = source.setting(setting)
         rng = UNUSED_RNG if self.plan.schedule is None else stream("schedule", seed)
         schedule, caller = self.plan.start(setting, rng)
-        ledger = Ledger(self.advice.shape[1], self.horizon, high - low, self.plan.regime)
+        accounts = Accounts(self.advice.shape[1], self.horizon, high - low, self.plan.regime)
         noise = Noise(self._law, stream("noise", seed))
-        simulator = Simulator(source, self.problem, schedule, ledger, noise)
+        simulator = Simulator(source, self.problem, schedule, accounts, noise)
         return Episode(simulator, schedule, setting, caller, redraw)
 
     @property
@@ -181,7 +181,7 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
         if self.render_mode is None:
             gym.logger.warn("to render, pass render_mode='ansi' or 'rgb_array' to gym.make")
             return None
-        contextual = isinstance(self.simulator.source, Table) and len(self.advice) > 1
+        contextual = isinstance(self.simulator.source, RandomRows) and len(self.advice) > 1
         scene = rendering.Scene(
             self.simulator, self.horizon, self.plan.regime, self.arm_names, contextual
         )
@@ -198,8 +198,8 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
         return schedule.rule if isinstance(schedule, MeansGuard | RewardGuard) else schedule
 
     @property
-    def ledger(self) -> Ledger:
-        return self._underway.simulator.ledger
+    def accounts(self) -> Accounts:
+        return self._underway.simulator.accounts
 
     @property
     def rounds_left(self) -> int:
@@ -209,7 +209,7 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
     @property
     def round(self) -> int:
         """The number of rounds played in this episode."""
-        return self.ledger.round
+        return self.accounts.round
 
     @property
     def means(self) -> Any:
@@ -224,9 +224,9 @@ class Playable(Sealed, Measured, gym.Env[Observation, Any]):
     @property
     def curve(self) -> Curve:
         """This episode's measures so far. The episode before it is in ``finished_curve``."""
-        return self.ledger.curve()
+        return self.accounts.curve()
 
     @property
     def finished_curve(self) -> Curve | None:
         """The curve of the last episode before this one that had any rounds."""
-        return self.ledger.finished_curve() or self._earlier_curve
+        return self.accounts.finished_curve() or self._earlier_curve

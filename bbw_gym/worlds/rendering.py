@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.palette import BLUE, GREY, VERMILION
 from bbw_gym.support.text import number
-from bbw_gym.worlds.simulator import Simulator
+from bbw_gym.worlds.simulation.simulator import Simulator
 
 BAR_WIDTH = 24  # characters
 MAX_LINES = 40
@@ -33,10 +33,10 @@ def _status(scene: Scene) -> str:
 
 
 def _headline(scene: Scene) -> str:
-    ledger = scene.simulator.ledger
+    accounts = scene.simulator.accounts
     context = f", context {scene.simulator.last_context}" if scene.contextual else ""
-    regret = ledger.total("regret")
-    return f"round {ledger.round:,} of {scene.horizon:,}{context}, regret {number(regret)}"
+    regret = accounts.total("regret")
+    return f"round {accounts.round:,} of {scene.horizon:,}{context}, regret {number(regret)}"
 
 
 def _means(scene: Scene) -> tuple[Vector, Vector]:

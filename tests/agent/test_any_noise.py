@@ -11,7 +11,7 @@ from bbw_gym import Problem, load_agent, make_agent
 from bbw_gym.agent import problem_of
 from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from helpers import extra, small, steps
 
 REFUSAL = r"noise is unbounded.* These agents can.*: bobw"

@@ -7,7 +7,7 @@ from gymnasium import spaces, wrappers
 
 from bbw_gym import load_agent, make_agent
 from bbw_gym.agent import problem_of
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from helpers import steps
 
 ORDER = np.array([2, 0, 3, 1])

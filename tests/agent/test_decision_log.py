@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from bbw_gym import DecisionLog, Problem, evaluate, make_agent, open_agent
 from bbw_gym.agent.tickets import Ticket
-from bbw_gym.tables.logs import read_log
+from bbw_gym.logs.reading import read_log
 
 NAMES = ["007", "1e5", "NA", "None", "TRUE", "1", "=x", "'=x", "-1", '@a, "b"', "Grün|緑"]
 

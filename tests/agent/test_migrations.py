@@ -16,8 +16,8 @@ from gymnasium import spaces
 
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_gym import Problem, load_agent, make_agent, open_agent, read_history
-from bbw_gym.agent.agent_file import read_agent
-from bbw_gym.agent.state import state_of
+from bbw_gym.agent.saving.agent_file import read_agent
+from bbw_gym.agent.saving.state import state_of
 from bbw_gym.durable.replica import Replica
 from helpers import go_on, small
 

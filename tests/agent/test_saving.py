@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from bbw_agents.baselines.stochastic.ucb import UCB
-from bbw_agents.blackbox.corral import Corral
+from bbw_agents.blackbox.tuned.corral import Corral
 from bbw_gym import Problem, load_agent, make_agent
 from bbw_gym.agent import AgentSpec, agent_specs
 from bbw_gym.agent.algorithm import Decision
-from bbw_gym.agent.state import parts_of
+from bbw_gym.agent.saving.state import parts_of
 from bbw_gym.compiled import Part
 from helpers import go_on, homes, serve, small
 

@@ -7,8 +7,8 @@ import pytest
 from gymnasium import spaces
 
 from bbw_gym import Problem, make_agent
-from bbw_gym.agent.head_start import deficits_in
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.agent.log_handicap import deficits_in
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.problem.log import Log
 
 MEANS = np.array([0.3, 0.4, 0.5, 0.6])

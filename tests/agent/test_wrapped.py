@@ -11,8 +11,8 @@ import bbw_gym
 from bbw_agents.blackbox.tracing import trace
 from bbw_gym import load_agent, make_agent
 from bbw_gym.agent import problem_of
-from bbw_gym.experiments.episode import run_episode
-from bbw_gym.experiments.match import Match
+from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.experiments.runs.match import Match
 from bbw_gym.wrappers import SideObservations
 from helpers import SMALL, extra, small, steps
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bbw_gym import make_agent
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from helpers import homes, small, steps
 
 SAMPLERS = {"thompson", "thompson-n", "lints", "ftpl"}  # whose probabilities have no closed form

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bbw_gym.compiled import Part, native, routine, vectorised
-from bbw_gym.compiled.keys import key_of
+from bbw_gym.compiled.cache_keys import key_of
 
 SETTINGS = "STEP = {module}\n"
 HELPERS = """

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import bbw_gym
-from bbw_gym.reports.film import shown_arms
+from bbw_gym.reports.gif import shown_arms
 
 
 class InTurn:

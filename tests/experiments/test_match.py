@@ -2,7 +2,7 @@ import pytest
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled import Part
-from bbw_gym.experiments.match import Match
+from bbw_gym.experiments.runs.match import Match
 from helpers import small
 
 

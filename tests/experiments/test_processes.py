@@ -1,8 +1,8 @@
 import os
 from concurrent.futures import BrokenExecutor
 
-from bbw_gym.experiments import processes
-from bbw_gym.experiments.match import Match
+from bbw_gym.experiments.runs.match import Match
+from bbw_gym.experiments.workers import processes
 from helpers import small
 
 

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from bbw_gym.experiments.facts import WorldFacts
-from bbw_gym.experiments.ranking import ranking
+from bbw_gym.experiments.results.facts import WorldFacts
+from bbw_gym.experiments.results.ranking import ranking
 
 WORLDS = {"short": WorldFacts(), "wide": WorldFacts(settings={"reward_range": (-5, 5)})}
 ROUNDS = {"short": 1000, "wide": 2000}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from bbw_gym import Study, compare, load_results, make_agent
-from bbw_gym.experiments import episode
-from bbw_gym.experiments.facts import AgentFacts
+from bbw_gym.experiments.results.facts import AgentFacts
+from bbw_gym.experiments.runs import loop as episode
 from bbw_gym.schedules import RewardAttack
 
 

@@ -14,8 +14,8 @@ import bbw_gym
 from bbw_gym.cli import app
 from bbw_gym.compiled import Part, why_interpreted
 from bbw_gym.experiments.suite.catalogue import FAMILIES, SIZES, VERSION
-from bbw_gym.experiments.suite.kinds import KINDS, favouring_least_played, staged, still
-from bbw_gym.experiments.suite.yardstick import yardstick
+from bbw_gym.experiments.suite.regret_unit import regret_unit
+from bbw_gym.experiments.suite.world_kinds import KINDS, favouring_least_played, staged, still
 
 DIGESTS = {1: "d334f9e2c516da55"}
 run = partial(bbw_gym.suite, horizons=100, seeds=1, jobs=1)
@@ -81,7 +81,7 @@ def test_the_worlds_change_only_with_the_version():
         problem, plan = world.problem, world.plan
         tables = world.instance.means, world.advice, problem.graph, problem.features
         described += map(text, [*tables, plan.schedule, plan.options, plan.budget])
-        described += [text(family.keywords(kind, 30_000)), text(yardstick(problem))]
+        described += [text(family.keywords(kind, 30_000)), text(regret_unit(problem))]
     assert hashlib.sha256(repr(described).encode()).hexdigest()[:16] == DIGESTS[VERSION]
 
 
@@ -104,7 +104,7 @@ def test_each_kind_has_its_yardstick():
         "contextual": math.sqrt(5 * 1000 * math.log(25)),
     }
     envs = {kind: gym.make(**still(kind, [0.5] * 5), horizon=1000) for kind in KINDS}
-    found = {kind: yardstick(env.unwrapped.problem) for kind, env in envs.items()}
+    found = {kind: regret_unit(env.unwrapped.problem) for kind, env in envs.items()}
     assert found == pytest.approx(expected)
 
 

@@ -9,7 +9,7 @@ import pytest
 import bbw_gym
 from bbw_gym.labs import check
 from bbw_gym.labs.exercises import CHECKS, LABS
-from bbw_gym.labs.formulas import FORMULAS
+from bbw_gym.labs.formula_cases import FORMULAS
 
 SOLUTIONS = {
     "play": """

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, special
 
 from bbw_gym.labs import check
-from bbw_gym.labs.formulas import FORMULAS
+from bbw_gym.labs.formula_cases import FORMULAS
 
 ROOT = "optimize.brentq(lambda q: {}, 1e-12, 1 - 1e-12)"
 SHIFTED = "w = np.exp({}); return w / w.sum()"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from bbw_gym.reports.typeset import latex_text, rounded, to_latex, to_markdown
+from bbw_gym.reports.paper_tables import latex_text, rounded, to_latex, to_markdown
 
 NAMES = ["exp3++", "a_b_ *c*", "50%", "|", "\\", "\\|", "<b>", "[x](y)", "`$a$` &amp; ~~b~~"]
 

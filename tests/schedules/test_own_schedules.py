@@ -10,7 +10,7 @@ import pytest
 
 import bbw_gym
 from bbw_gym.compiled import why_interpreted
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.schedules import Mirroring, RewardAttack, Schedule
 from bbw_gym.schedules.attacks import Flip
 from helpers import small

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.schedules.catalogue import regime_of
 from helpers import SMALL, small, steps
 

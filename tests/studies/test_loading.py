@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from bbw_gym import Study
-from bbw_gym.studies.loading import load
+from bbw_gym.studies.user_code import load
 
 AGENT = """
 {top}

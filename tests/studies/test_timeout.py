@@ -38,7 +38,7 @@ WORLDS = {"w": {"id": "BBW-MAB-v0", "horizon": 5}}
 
 @pytest.mark.skipif(os.name != "posix", reason="the agent starts a POSIX shell")
 def test_a_run_that_hangs_fails_alone_leaves_no_process_and_is_tried_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("bbw_gym.experiments.clock.LEAST_FOR_IMPORT", 0)
+    monkeypatch.setattr("bbw_gym.experiments.workers.time_limit.LEAST_FOR_IMPORT", 0)
     (tmp_path / "mine.py").write_text(AGENTS)
     (tmp_path / "stuck.py").write_text("import time\ntime.sleep(100)")
     names = {"stuck": "stuck.py:A", "hanging": "mine.py:Hanging", "slow": "mine.py:Compiling"}

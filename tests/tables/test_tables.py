@@ -7,7 +7,7 @@ import pytest
 from sklearn import compose, datasets, linear_model, pipeline, preprocessing
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.support.text import read_text
 from bbw_gym.tables import files
 from helpers import steps

@@ -41,7 +41,7 @@ def test_each_checkpoint_holds_each_measure_as_it_was_in_that_round():
     seen = []
     for t in range(40):
         env.step(t % 4)
-        seen.append([env.unwrapped.ledger.total(name) for name in MEASURES])
+        seen.append([env.unwrapped.accounts.total(name) for name in MEASURES])
     assert len(set(seen[-1])) == len(MEASURES)
     assert np.transpose(env.unwrapped.curve[1:]).tolist() == seen
 

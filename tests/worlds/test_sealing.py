@@ -5,7 +5,7 @@ import gymnasium as gym
 import pytest
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.mab import MultiArmedWorld
 from helpers import SMALL, small

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import bbw_gym
-from bbw_gym.experiments.episode import run_episode
-from bbw_gym.experiments.facts import WorldFacts
+from bbw_gym.experiments.results.facts import WorldFacts
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance
-from bbw_gym.worlds.sources import Fresh
+from bbw_gym.worlds.simulation.sources import Fresh
 from bbw_gym.worlds.vector import VectorWorld
 from helpers import steps
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from bbw_gym.worlds.noise import NOISE_LAWS
+from bbw_gym.worlds.simulation.noise import NOISE_LAWS
 from helpers import IDS, SMALL, extra, small
 
 
@@ -37,7 +37,8 @@ def test_importing_loads_neither_numba_nor_torch_nor_the_agents():
 
 def test_an_agent_and_a_worker_start_without_pandas_or_matplotlib():
     code = (
-        "import sys, bbw_gym.experiments.processes; bbw_gym.make_agent('bobw', bbw_gym.Problem(3));"
+        "import sys, bbw_gym.experiments.workers.processes;"
+        "bbw_gym.make_agent('bobw', bbw_gym.Problem(3));"
         "print({'pandas', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

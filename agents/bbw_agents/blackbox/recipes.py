@@ -8,18 +8,18 @@ import numpy as np
 
 from bbw_agents.baselines.changing.restarting import steady
 from bbw_agents.baselines.linear.models import can_model, models_contexts
-from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
-from bbw_agents.blackbox.floors import floor_for
 from bbw_agents.blackbox.guarantee.fallbacks import fallback_for
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
-from bbw_agents.blackbox.guards import require
-from bbw_agents.blackbox.panel import Panel
-from bbw_agents.blackbox.paper_bases import paper_base
-from bbw_agents.blackbox.paper_corral import PaperCorral
-from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
-from bbw_agents.blackbox.specialists import Specialists
+from bbw_agents.blackbox.paper.bases import paper_base
+from bbw_agents.blackbox.paper.corral import PaperCorral
+from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.specialists.advice import Panel
+from bbw_agents.blackbox.specialists.building import Specialists
+from bbw_agents.blackbox.tuned.corral import Corral
+from bbw_agents.blackbox.tuned.floors import floor_for
+from bbw_agents.blackbox.user_part_checks import require
 from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators import estimator_for
 from bbw_agents.estimators.pooled import PooledEstimator

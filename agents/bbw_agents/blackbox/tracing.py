@@ -12,7 +12,7 @@ from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.guarantee.ledger import LEAST_BALANCE
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.seating import seated
+from bbw_gym.agent.attach import attach
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import world_of
@@ -116,7 +116,7 @@ class Trace:
         import matplotlib.pyplot as plt
         import pandas as pd
 
-        from bbw_gym.reports.sheet import ShownOnce, tidy
+        from bbw_gym.reports.panels import ShownOnce, tidy
 
         table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
         balances = np.stack(table["balances"].tolist())
@@ -208,7 +208,7 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
     import pandas as pd  # it is slow to import, and no agent needs it
 
     world, epochs = world_of(env), epochs_of(agent)
-    seated(agent, env)
+    attach(agent, env)
     observation, _ = env.reset(seed=seed)
     rows, due, done = [], 1, False
     while not done:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.blackbox.corral import Corral
-from bbw_agents.blackbox.guards import GuardedLearner, built
-from bbw_agents.blackbox.paper_bases import exp2_base
+from bbw_agents.blackbox.paper.bases import exp2_base
+from bbw_agents.blackbox.tuned.corral import Corral
+from bbw_agents.blackbox.user_part_checks import GuardedLearner, built
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.compiled import Part

@@ -28,7 +28,7 @@ import pandas as pd
 
 from bbw_gym import make_agent
 from bbw_gym.experiments.compare import run_matches
-from bbw_gym.experiments.match import Match
+from bbw_gym.experiments.runs.match import Match
 
 NOTES = """\
 Where a row has a variant under it, that variant is the likely cause of any difference.

@@ -14,18 +14,18 @@ from typing import Any, NamedTuple, cast
 import gymnasium as gym
 import numpy as np
 
-from bbw_agents.blackbox.corral import Corral
 from bbw_agents.blackbox.epochs import Epochs
-from bbw_agents.blackbox.paper_bases import paper_base
-from bbw_agents.blackbox.paper_corral import PaperCorral
-from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.paper.bases import paper_base
+from bbw_agents.blackbox.paper.corral import PaperCorral
+from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
 from bbw_agents.blackbox.tracing import epochs_of, restarts_in
+from bbw_agents.blackbox.tuned.corral import Corral
 from bbw_agents.estimators import estimator_for
 from bbw_agents.evidence.probes import FixedCandidate, Starved, Watched, as_stable_base
 from bbw_agents.protocols import StableBase
 from bbw_gym import make_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.problem import Problem
 from bbw_gym.worlds.base import world_of
 

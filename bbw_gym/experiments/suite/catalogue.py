@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from bbw_gym.experiments.match import Env
-from bbw_gym.experiments.suite.kinds import (
+from bbw_gym.experiments.runs.match import Env
+from bbw_gym.experiments.suite.world_kinds import (
     KINDS,
     Keywords,
     favouring_least_played,

@@ -2,8 +2,8 @@
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.specs import UnservedProblem
-from bbw_gym.experiments.match import Entrant, Match
-from bbw_gym.experiments.suite.kinds import still
+from bbw_gym.experiments.runs.match import Entrant, Match
+from bbw_gym.experiments.suite.world_kinds import still
 from bbw_gym.worlds.base import world_of
 from bbw_gym.worlds.registration import make_env
 

@@ -88,7 +88,7 @@ class SuiteResults:
 
     def plot(self) -> "Figure":
         """Draw each agent's profile: the scores of ``by_family``, with a panel for each kind."""
-        from bbw_gym.reports.profile import plot_profile  # matplotlib is slow to import
+        from bbw_gym.reports.suite_profile import plot_profile  # matplotlib is slow to import
 
         return plot_profile(self.by_family(), f"Suite {self.version}, {self.size}")
 

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from bbw_gym.experiments.compare import Agents, labelled_agents
-from bbw_gym.experiments.match import MAX_RUNS, Entrant, Failure, Match
+from bbw_gym.experiments.runs.match import MAX_RUNS, Entrant, Failure, Match
 from bbw_gym.experiments.suite.catalogue import FAMILIES, SIZES, VERSION
 from bbw_gym.experiments.suite.eligibility import why_not_scored
-from bbw_gym.experiments.suite.kinds import KINDS
+from bbw_gym.experiments.suite.regret_unit import regret_unit
 from bbw_gym.experiments.suite.results import SuiteResults
-from bbw_gym.experiments.suite.yardstick import yardstick
-from bbw_gym.experiments.workers import play_all
+from bbw_gym.experiments.suite.world_kinds import KINDS
+from bbw_gym.experiments.workers.dispatch import play_all
 from bbw_gym.support import checks
 from bbw_gym.worlds.base import world_of
 
@@ -84,7 +84,7 @@ def suite(
                     )
 
     regrets = _observed_regrets(matches, list(rows), jobs, progress)
-    units = [yardstick(world_of(match.env).problem) for match in matches]
+    units = [regret_unit(world_of(match.env).problem) for match in matches]
     runs = pd.DataFrame(
         [(*row, regrets[run], regrets[run] / units[run[0]]) for run, row in rows.items()],
         columns=["agent", "kind", "group", "family", "horizon", "seed", "regret", "score"],

@@ -6,7 +6,7 @@ import pytest
 
 import specialist_transcriptions as plain
 from bbw_gym import Problem, make_agent
-from bbw_gym.experiments.episode import run_episode
+from bbw_gym.experiments.runs.loop import run_episode
 from helpers import mean_regret, steps
 
 PROBLEM = Problem(4, arm_features=3, observation_space=gym.spaces.Box(-9.0, 9.0, (12,), "f8"))

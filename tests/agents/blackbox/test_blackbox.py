@@ -7,10 +7,10 @@ import pytest
 
 from bbw_agents.baselines.adversarial.stable import SquareRootTuning
 from bbw_agents.blackbox import with_epochs
-from bbw_agents.blackbox.balance import CANDIDATE, OTHERS, balance
-from bbw_agents.blackbox.paper_bases import paper_base
-from bbw_agents.blackbox.paper_corral import PaperCorral
-from bbw_agents.blackbox.paper_weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.mixing import CANDIDATE, OTHERS, balance
+from bbw_agents.blackbox.paper.bases import paper_base
+from bbw_agents.blackbox.paper.corral import PaperCorral
+from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
 from bbw_gym import Problem, make_agent
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.worlds.named_graphs import GRAPHS

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bbw_agents.blackbox.floors import floor_for
+from bbw_agents.blackbox.tuned.floors import floor_for
 from bbw_gym import Problem
 from bbw_gym.problem.policies import TablePolicies
 from helpers import decision_for

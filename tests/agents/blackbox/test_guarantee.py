@@ -19,7 +19,7 @@ from bbw_agents.constants import CONSTANTS
 from bbw_agents.estimators import estimator_for
 from bbw_gym import Problem, make_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.state import state_of
+from bbw_gym.agent.saving.state import state_of
 from bbw_gym.problem.policies import TablePolicies
 
 pytestmark = pytest.mark.usefixtures("uncompiled")

@@ -9,7 +9,7 @@ import pytest
 from bbw_agents.baselines.adversarial.stable import ImportanceWeighted
 from bbw_agents.blackbox import inside
 from bbw_gym import Problem, Study, compare, load_agent, make_agent
-from bbw_gym.agent.state import parts_of
+from bbw_gym.agent.saving.state import parts_of
 from helpers import extra, go_on, pairs, serve, small, steps
 
 CONTEXTS = Problem(3, observation_space=gym.spaces.Box(0, 99, (1,)))

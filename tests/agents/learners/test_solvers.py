@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, softmax
 
-from bbw_agents.blackbox.balance import balance
+from bbw_agents.blackbox.mixing import balance
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.learners.tsallis import Tsallis
 from bbw_gym.compiled.numerics import decay, draw

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.tally import Tally
+from bbw_agents.baselines.stochastic.averages import Tally
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_gym.agent.algorithm import Decision, Feedback

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.baselines.changing.exploring import Rule, write_tails
+from bbw_agents.baselines.changing.exploration_rules import Rule, write_tails
 from bbw_agents.baselines.linear.models import RewardModel, forecast_losses
 from bbw_agents.estimators.scales import DOUBT, MeasuredScale, noise_of
 from bbw_gym.agent.algorithm import Decision

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bbw_agents.baselines.changing.change_test import FALLS, FALLS_AND_RISES, ChangeTest
-from bbw_agents.baselines.changing.exploring import ProbabilityMatching, UpperBounds
+from bbw_agents.baselines.changing.exploration_rules import ProbabilityMatching, UpperBounds
 from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster, LinearForecaster
 from bbw_agents.baselines.linear.models import can_model, model_for, models_contexts
 from bbw_agents.constants import CONSTANTS, Constants

@@ -10,7 +10,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.overruling import overruling
+from bbw_gym.support.ignored_parameters import overruling
 
 MAX_WINDOW = 20_000_000  # above the default window at the longest horizon
 

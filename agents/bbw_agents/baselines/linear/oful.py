@@ -11,7 +11,7 @@ from bbw_gym.compiled.numerics import assign, dot, scale
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
-from bbw_gym.support.overruling import overruling
+from bbw_gym.support.ignored_parameters import overruling
 
 ALPHA = 0.1  # did well on generated instances, with and without corruption
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.tally import Tally
+from bbw_agents.baselines.stochastic.averages import Tally
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, share_the_maximum

@@ -1,0 +1,1 @@
+"""The corrals and the bases as they are published."""

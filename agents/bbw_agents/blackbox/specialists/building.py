@@ -1,0 +1,163 @@
+"""From what a user names as a specialist to an agent that can take a seat in the corral."""
+
+import copy
+import inspect
+import itertools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
+from bbw_agents.blackbox.paper.corral import PaperCorral
+from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
+from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, Outsider
+from bbw_gym.agent import agent_specs, make_agent
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.making import as_entrant
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
+from bbw_gym.problem import Problem
+from bbw_gym.support.randomness import stream
+
+MAX_SPECIALISTS = 32  # each is a further link in a chain that is compiled
+NEVER_EXHAUSTED = 1e15  # a balance
+
+
+class Specialists:
+    """The specialists of one ``bobw``, each with a name and a random stream of its own."""
+
+    def __init__(self, given: Sequence[Any], problem: Problem, seed: int | None) -> None:
+        if len(given) > MAX_SPECIALISTS:
+            raise ValueError(
+                f"bobw takes at most {MAX_SPECIALISTS} specialists, not {len(given):,}; "
+                "give a large class of fixed models as the problem's policies"
+            )
+        self.problem, self.seed = problem, seed
+        self.agents: dict[str, Any] = {}
+        self.players: list[Player] = []
+        self.outsiders: list[Outsider] = []
+        seeds = stream("specialists", seed)
+        for each in given:
+            self.add(each, int(seeds.integers(2**31)))
+
+    def add(self, given: Any, seed: int) -> None:
+        """Build one specialist, name it, and seat it inside the corral or as an outsider."""
+        agent = agent_from(given, self.problem, seed)
+        name, twins = name_of(given, agent), itertools.count(2)
+        while name in self.agents:
+            name = f"{name_of(given, agent)} {next(twins)}"
+        self.agents[name] = agent
+        if runs_inside(agent):
+            agent.reseed(seed)  # on the corral's own stream, its advice would foretell the draw
+            if isinstance(agent.algorithm, Guaranteed):  # a fallback needs its own draws played
+                agent.algorithm.ledger.balances[:] = NEVER_EXHAUSTED
+            self.players.append(agent.player)
+            self.outsiders += getattr(agent, "outsiders", [])
+        else:
+            self.outsiders.append(outsider := Outsider(name, agent, self.problem.arms))
+            self.players.append(outsider.player(seed))
+
+    def agent_around(self, blackbox: Algorithm) -> AlgorithmAgent:
+        """The agent that runs a blackbox in which ``players`` have their seats."""
+        agent = (
+            AdvisedAgent(blackbox, self.problem, self.seed, self.outsiders)
+            if self.outsiders
+            else AlgorithmAgent(blackbox, self.problem, self.seed, adaptive=True)
+        )
+        agent.specialists = self.agents
+        for seat, player in enumerate(self.players, self.problem.policy_count):
+            if isinstance(getattr(player.algorithm, "inner", None), PaperCorral | PaperWeakCorral):
+                player.algorithm = OwnRounds(player.algorithm, agent.player.decision, seat)
+        return agent
+
+
+class OwnRounds(Part):
+    """Advises an algorithm's own draw, and teaches it only in the rounds in which it is followed.
+
+    The paper's corrals weigh a loss by the side that they drew, so they cannot use another's play.
+    """
+
+    STATE = ()
+    NOTES = ("policy",)
+
+    def __init__(self, inner: Algorithm, played: Decision, seat: int) -> None:
+        self.inner, self.played, self.seat = inner, played, seat
+        self.policy = 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        self.inner.choose(decision, rng)
+        self.policy = decision.policy
+        fill(decision.probabilities, 0.0)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        if self.played.policy == self.seat:
+            decision.policy = self.policy
+            self.inner.learn(decision, feedback)
+
+
+def agent_from(given: Any, problem: Problem, seed: int) -> Any:
+    """An agent, from a name, a fitted model, an algorithm, an agent, or what builds one."""
+    if isinstance(given, str):
+        return make_agent(given, problem, seed)
+    is_made = not isinstance(given, type) and (hasattr(given, "act") or hasattr(given, "predict"))
+    agent = given if is_made else _built(as_entrant(given), problem, seed)
+    if _is_from_sb3(agent):
+        from bbw_gym.sb3 import SB3Agent, frozen
+
+        agent = agent.agent if isinstance(agent, SB3Agent) else frozen(agent)(problem, seed)
+    if runs_inside(agent):
+        _check_fit(agent, problem)
+    if hasattr(agent, "act") and hasattr(agent, "update"):
+        # A copy, so that what one run teaches it does not reach the next.
+        return copy.deepcopy(agent, {id(problem.policies): problem.policies}) if is_made else agent
+    if hasattr(agent, "predict"):
+        return FittedModel(agent, problem)
+    raise TypeError(f"a specialist needs act and update, or predict, unlike {type(agent).__name__}")
+
+
+def runs_inside(agent: Any) -> bool:
+    """Whether its algorithm is all that there is to it, so that the corral can run that itself."""
+    is_ours = type(agent) in (AlgorithmAgent, AdvisedAgent)
+    return is_ours and not {"act", "update"} & vars(agent).keys()
+
+
+def name_of(given: Any, agent: Any) -> str:
+    """What a specialist is called in ``agent.specialists``, in traces and in errors."""
+    if (name := str(getattr(given, "__name__", "<lambda>"))) != "<lambda>":
+        return name
+    if isinstance(agent, AlgorithmAgent):
+        return agent.recipe[0] if agent.recipe else type(agent.algorithm).__name__
+    return type(given if hasattr(given, "predict") else agent).__name__
+
+
+def _built(build: Any, problem: Problem, seed: int) -> Any:
+    try:
+        inspect.signature(build).bind(problem, seed)
+    except TypeError:
+        raise TypeError(
+            "a specialist is an agent's name, a fitted model, an agent, an algorithm's class, or "
+            f"a callable (problem, seed) -> agent, not {build!r}"
+        ) from None
+    return build(problem, seed)
+
+
+def _is_from_sb3(model: Any) -> bool:
+    """Without importing SB3, which takes seconds: whoever holds such a model has done that."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    return sb3 is not None and isinstance(model, sb3.BaseAlgorithm | sb3.BasePolicy)
+
+
+def _check_fit(agent: AlgorithmAgent, problem: Problem) -> None:
+    if agent.recipe is None:
+        serves = agent.problem.graph is not None or not problem.hides_rewards
+    else:
+        serves = agent_specs()[agent.recipe[0]].serves(problem)
+    if not (serves and problem.shows(agent.problem)):
+        raise ValueError(
+            f"the specialist {name_of(agent, agent)} was made for other arms, structure or "
+            "reward_range than bobw. Make both from one env or Problem, or give a callable "
+            "(problem, seed) -> agent"
+        )

@@ -1,0 +1,1 @@
+"""The corral of ``bobw`` and its parts, which are tuned for low regret and not proved."""

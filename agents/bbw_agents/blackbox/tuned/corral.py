@@ -1,0 +1,236 @@
+"""The corral of ``bobw``."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bbw_agents.blackbox.mixing import balance
+from bbw_agents.blackbox.specialists.advice import Panel
+from bbw_agents.blackbox.tuned.fall_test import FallTest
+from bbw_agents.blackbox.tuned.floors import Floor
+from bbw_agents.blackbox.tuned.hedge import Hedge
+from bbw_agents.blackbox.user_part_checks import GuardedLearner, built
+from bbw_agents.constants import Constants
+from bbw_agents.estimators.offers import estimate_on_offer, pass_on
+from bbw_agents.estimators.scales import MeasuredScale
+from bbw_agents.protocols import Estimator, Learner
+from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import add, assign, dot, draw, fill, scale, smallest, total
+from bbw_gym.problem import Problem
+from bbw_gym.support.arrays import Vector
+
+ADAPT_EVERY = 16  # rounds, for the floor
+PLAN_SHARE = 128  # a plan lasts for at most one in so many of the rounds so far
+
+
+class Corral(Part):
+    """A choice between the candidate and a learner, above a floor of exploration.
+
+    It follows the candidate with the weight 1 - q, and the learner's distribution p over the other
+    policies and specialists with the weight q. One estimate of every loss is made in each round,
+    and a policy's *deficit* D is its summed estimate less the leader's. As in the paper, q is the
+    Tsallis balance of the candidate's lead less a bonus. In round t:
+
+        lead = sum of <p, estimate> - estimate(candidate)
+        bonus = the largest regret that the learner has had in this epoch, on the estimates
+        width = ``width`` noise sqrt(d t), a deficit that is no evidence yet
+        jump = ``floor_gain`` (recent mean loss - least loss) + ``floor_span`` span
+        need = min(1, jump / (D + width) + ``floor_noise`` noise^2 t / (D + width)^2)
+
+    The floor then lets each policy be seen with the chance that it needs, or that was ``asked`` for
+    it. The need's first term keeps one sample from moving a deficit by much of itself. In a
+    stochastic world D grows linearly, so the needs fall as 1 / t and cost logarithmic regret. On a
+    weakly observable graph, t^(2/3) takes the place of sqrt(t), and ``weak`` multiplies both
+    ``width`` and ``floor_noise``.
+
+    Each round forgives ``optimism`` / t of a deficit's part beyond the width. When the rewards fall
+    while a specialist leads, every other specialist and the best fixed policy are brought within
+    ``kept`` widths of it. The chances are planned anew at least every ``longest_plan`` rounds.
+
+    A policy whose arm is not on offer passes its chance to the leader of those that are awake.
+    Nothing is proved about this corral, and the ledger's theorem needs nothing of it.
+    """
+
+    STATE = ("round", "candidate", "deficits", "margin", "lead", "bonus", "overall", "plan_lasts")
+    NOTES = ("proposal",)
+    INDICES = {"candidate": "deficits"}
+
+    def __init__(
+        self,
+        problem: Problem,
+        estimator: Estimator,
+        floor: Floor,
+        panel: Panel,
+        asked: Vector,
+        constants: Constants,
+        learner: Callable[[int], Any] | None = None,
+    ) -> None:
+        size = panel.first + len(panel.advice)
+        self.estimator, self.floor, self.panel, self.asked = estimator, floor, panel, asked
+        self.scale = MeasuredScale(problem.unbounded_noise)
+        self.falls = FallTest(constants.threshold)
+        self.deficits = np.zeros(size)
+        self.learner: Learner = (
+            Hedge(self.deficits, self.scale, constants.boldness)
+            if learner is None
+            else GuardedLearner(built("learner", learner, size), size)
+        )
+        self.root = 3 if problem.weakly_observable else 2  # regret can grow as t^(1 - 1/root)
+        self.rate = constants.rate
+        self.optimism, self.kept = constants.optimism, constants.kept
+        self.for_gain, self.for_span = constants.floor_gain, constants.floor_span
+        weak = constants.weak if problem.weakly_observable else 1.0
+        self.for_noise = weak * constants.floor_noise
+        self.breadth = weak * constants.width * math.pow(estimator.dimension, 1 / self.root)
+        self.longest_plan = constants.longest_plan
+        self.round = 1
+        self.candidate = 0
+        self.margin = 0.0  # the candidate's lead over the best of the rest
+        self.lead = 0.0  # its lead over the learner
+        self.bonus = 0.0
+        self.proposal = np.zeros(size)  # the learner's distribution
+        self.overall = np.zeros(size)  # the plan: each policy's and specialist's chance,
+        self.plan_lasts = 0  # and for how many more decisions it is kept
+        self.needs = np.zeros(size)
+        self.guess = np.zeros(panel.first)
+        self.estimates = np.zeros(size)
+        self.lesson = np.zeros(size)  # the same for the learner, in spans
+
+    def restart(self, candidate: int) -> None:
+        self.learner.restart(candidate)
+        self.candidate = candidate
+        self.rank()
+        self.lead, self.bonus, self.plan_lasts = self.margin, 0.0, 0
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        if self.plan_lasts > 0 and not decision.restricted:
+            self.plan_lasts -= 1
+        elif not self.plan(decision):
+            fill(decision.probabilities, 0.0)
+            decision.restrict(decision.probabilities)
+            decision.policy = self.candidate
+            decision.arm = draw(decision.probabilities, rng.random())
+            return
+        self.panel.spread(decision, self.overall)
+        self.panel.play(decision, self.overall, rng)
+
+    def plan(self, decision: Decision) -> bool:
+        """Write each policy's and specialist's chance, and say whether any of them is awake."""
+        overall, panel = self.overall, self.panel
+        rounds = min(self.longest_plan, 1 + self.round // PLAN_SHARE)
+        self.plan_lasts = 0 if decision.restricted else rounds - 1
+        lead = (self.lead - self.bonus) / self.scale.noise
+        q = balance(lead, self.rate / self.clock(), 0.0, self.root)
+        assign(self.proposal, self.learner.distribution())
+        assign(overall, self.proposal)
+        scale(overall, q)
+        overall[self.candidate] += 1 - q
+        panel.advise(decision)
+        if decision.restricted and not pass_on(decision, self.deficits, overall):
+            return False
+        self.find_needs()
+        for p in range(len(self.asked)):
+            self.needs[p] = max(self.needs[p], self.asked[p])
+        for i in range(panel.first, len(overall)):
+            overall[i] = max(overall[i], self.needs[i])
+        panel.spread(decision, overall)
+        self.floor.meet(decision, self.needs, overall)
+        scale(overall, 1 / total(overall))
+        return True
+
+    def clock(self) -> float:
+        return math.sqrt(self.round) if self.root == 2 else math.pow(self.round, 2 / 3)
+
+    def width(self) -> float:
+        return self.scale.noise * self.breadth * self.clock()
+
+    def find_needs(self) -> None:
+        width, gain = self.width(), self.scale.level - self.scale.low
+        jump = self.for_gain * gain + self.for_span * self.scale.span
+        noise = self.for_noise * self.round * self.scale.noise**2
+        for i in range(len(self.needs)):
+            inverse = 1 / (self.deficits[i] + width)
+            self.needs[i] = min(1.0, inverse * (jump + noise * inverse))
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        if feedback.logged or feedback.delay > 0:
+            self.plan_lasts = 0  # the advice in the notes is that of an older plan
+        if not feedback.logged:  # the policies get a handicap for the whole log instead
+            self.estimate(decision, feedback)
+        self.scale.observe(feedback)
+        self.panel.learn(decision, feedback)
+        if feedback.logged:
+            return
+        if self.scale.shrinkage < 1:  # what was summed so far was in too large a unit
+            scale(self.deficits, self.scale.shrinkage)
+            self.restart(self.candidate)
+        elif self.scale.varies():
+            self.adjust_estimates(decision, feedback)
+            self.add_estimates()
+        self.round += 1
+        if self.round % ADAPT_EVERY == 0:
+            self.find_needs()
+            self.floor.adapt(self.needs)
+
+    def estimate(self, decision: Decision, feedback: Feedback) -> None:
+        """Write every policy's and specialist's estimate."""
+        guess, of_policies = self.scale.guess(feedback), self.estimates[: len(self.guess)]
+        fill(self.guess, guess)
+        if decision.restricted:
+            estimate_on_offer(decision, feedback, guess, of_policies)
+        else:
+            self.estimator.estimate(
+                decision.probabilities, decision, feedback, self.guess, of_policies
+            )
+        self.panel.estimate(decision, feedback, guess, self.estimates)
+
+    def adjust_estimates(self, decision: Decision, feedback: Feedback) -> None:
+        """Take off what is forgiven: a little of each deficit, and much of it after a fall."""
+        estimates, deficits = self.estimates, self.deficits
+        width, forgiven = self.width(), self.optimism / self.round
+        for i in range(len(estimates)):
+            estimates[i] -= forgiven * max(0.0, deficits[i] - width)
+        self.panel.favour(self.round, feedback.delay, self.falls.count, self.scale.noise, estimates)
+        if self.falls.fires(decision.arm, feedback, self.scale.span):
+            self.cut_lead(self.kept * width)
+
+    def cut_lead(self, kept: float) -> None:
+        """If a specialist leads, bring the others and the best fixed policy within ``kept``."""
+        first = self.panel.first
+        of_policies = smallest(self.deficits[:first])
+        if of_policies > 0:
+            for i in range(len(self.estimates)):
+                behind = of_policies if i < first else self.deficits[i]
+                self.estimates[i] -= max(0.0, behind - kept)
+
+    def add_estimates(self) -> None:
+        estimates, origin, per_span = self.estimates, self.scale.origin, 1 / self.scale.span
+        for i in range(len(estimates)):
+            self.lesson[i] = (estimates[i] - origin) * per_span
+        self.learner.update(self.lesson)
+        add(self.deficits, 1.0, estimates)
+        self.rank()
+        self.lead += dot(self.proposal, estimates) - estimates[self.candidate]
+        self.bonus = max(self.bonus, self.lead - self.margin)
+
+    def handicap(self, deficits: Vector) -> None:
+        """Put the policies as far behind as a log says. No specialist is behind."""
+        self.deficits[: len(deficits)] += deficits
+        self.rank()
+
+    def inherit(self, old: "Corral", arm: int) -> None:
+        self.plan_lasts = 0
+        self.rank()
+
+    def rank(self) -> None:
+        """Find the margin, and measure the deficits from the leader again."""
+        deficits, own = self.deficits, self.deficits[self.candidate]
+        deficits[self.candidate] = np.inf
+        rival = smallest(deficits)
+        deficits[self.candidate] = own
+        self.margin, least = rival - own, min(rival, own)
+        for i in range(len(deficits)):
+            deficits[i] -= least

@@ -1,0 +1,159 @@
+"""What policies and learning agents would have earned, judged from a log of other decisions."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bbw_gym.evaluation.fixed_policies import Targets
+from bbw_gym.evaluation.learning_agents import maker_of
+from bbw_gym.evaluation.overlap import Overlap
+from bbw_gym.evaluation.replay import Replay
+from bbw_gym.evaluation.weighting import Estimate, Unanswerable, weighted_mean
+from bbw_gym.logs.reading import read_log
+from bbw_gym.problem import Problem
+from bbw_gym.problem.log import Log
+from bbw_gym.problem.problem import UNBOUNDED
+from bbw_gym.support import checks
+from bbw_gym.support.randomness import seeded_globals
+
+COLUMNS = [*Estimate._fields, "rounds", "logged", "method", "note"]
+
+
+def evaluate(
+    log: Any,
+    entrants: Any,
+    *,
+    problem: Problem | None = None,
+    seed: int = 0,
+    runs: int | None = None,
+    **columns: Any,
+) -> pd.DataFrame:
+    """Estimate from a log of past decisions what other policies and agents would have earned.
+
+    Args:
+        log: A DataFrame or a file, as ``learn_from`` takes it. Each row needs its propensity, which
+            is the probability with which the logged arm was chosen.
+        entrants: What to judge: a dict by label, a list, or just one. A fixed policy is a callable
+            of the observation, a fitted model, an arm, or a probability for each arm. A learning
+            agent is a name, a class, a callable ``(problem, seed) -> agent``, or an agent, which is
+            copied.
+        problem: The arms, reward range and observations. By default it is inferred from the log.
+        seed: For the replays of agents, and for policies that draw from the global generators.
+        runs: How many replays of an agent are averaged: by default 20, and fewer on long logs.
+        **columns: What the log's columns are called, as for ``learn_from``.
+
+    Returns:
+        A row for each entrant, under its label. ``value`` is its mean reward per decision, with a
+            95% interval from ``low`` to ``high``, and ``logged`` is the log's own. Where the log
+            cannot answer for an entrant, its figures are NaN and its ``note`` says why.
+
+    Examples:
+        >>> log = pd.DataFrame({"action": [0, 1] * 50, "reward": [0, 1, 0, 0] * 25})
+        >>> log["propensity"] = 0.5
+        >>> evaluate(log, {"second": 1}).loc["second", ["value", "effective"]].tolist()
+        [0.5, 50.0]
+    """
+    labelled, seed = _labelled(entrants), checks.whole("seed", seed, 0)
+    runs = None if runs is None else checks.whole("runs", runs, 2)
+    decisions, known = read_log(log, problem, **columns)
+    if problem is not None and any(hasattr(each, "predict") for each in labelled.values()):
+        as_written, _ = read_log(log, None, 0, **columns | {"arms": known.arm_names or known.arms})
+        decisions = decisions._replace(features=as_written.features)
+    declared = problem is not None
+    judge = _Judge(decisions, known, declared, declared or columns.get("arms") is not None)
+    rows = []
+    for label, entrant in labelled.items():
+        try:
+            rows.append(judge.row(entrant, seed, runs))
+        except Exception as error:
+            if type(error) in (ValueError, TypeError):
+                raise type(error)(f"cannot evaluate {label!r}: {error}") from error
+            error.add_note(f"while evaluating {label!r}")
+            raise
+    table = pd.DataFrame(rows, pd.Index(list(labelled), tupleize_cols=False), COLUMNS)
+    return table.assign(logged=judge.log.rewards.mean())
+
+
+class _Judge:
+    """One log, with what is worked out about it once for all the entrants."""
+
+    def __init__(self, log: Log, problem: Problem, declared: bool, arms_known: bool) -> None:
+        if log.propensities is None:
+            raise ValueError(
+                "the log has no propensities, so it cannot say what other choices would have "
+                "earned. Log the probability of each action, and name its column with propensity="
+            )
+        self.log, self.problem, self.propensities = log, problem, log.propensities
+        self.targets, self.overlap = Targets(log, problem, not arms_known), Overlap(log, problem)
+        seen = float(log.rewards.min()), float(log.rewards.max())
+        self.bounds = seen if seen[0] < seen[1] else problem.reward_bounds
+        # An inferred range is only what this log happens to hold, unless that is wins and losses.
+        is_firm = declared or np.isin(log.rewards, [0, 1]).all()
+        self.limits = problem.reward_bounds if is_firm else UNBOUNDED
+
+    @cached_property
+    def replay(self) -> Replay:
+        if self.problem.graph is not None:
+            raise ValueError("a log has no side rewards, so give a problem without the graph")
+        return Replay(self.log, self.problem, self.propensities)
+
+    def row(self, entrant: Any, seed: int, runs: int | None) -> dict[str, Any]:
+        make = maker_of(entrant, self.problem)
+        row: dict[str, Any] = {"method": "weighting" if make is None else "replay"}
+        notes = []
+        try:
+            if make is None:
+                with seeded_globals(seed):
+                    target = self.targets.of(entrant)
+                blind = self.overlap.blind_share(target, self.propensities)
+                weights = target.chances / self.propensities
+                estimate = weighted_mean(weights, self.log.rewards, self.bounds)
+            else:
+                replay = self.replay  # a learner may play any arm, as the uniform policy does
+                blind = self.overlap.blind_share(self.targets.uniform(), replay.propensities)
+                estimate = replay.estimate(make, seed, runs, self.bounds)
+                row["rounds"] = float(replay.rounds)
+                notes.append(f"over its first {replay.rounds:,} rounds")
+                if replay.raised:
+                    notes.append(f"{replay.raised:,} propensities raised to {replay.floor:.2g}")
+        except Unanswerable as reason:
+            blank = dict.fromkeys([*Estimate._fields, "rounds"], math.nan)
+            return row | blank | {"note": f"no answer: {reason}"}
+        if blind > 1e-9:
+            notes.append(f"the log is blind to {100 * blind:.2g}% of its decisions")
+            least, most = self.bounds
+            estimate = estimate._replace(
+                low=estimate.low + blind * (least - estimate.low),
+                high=estimate.high + blind * (most - estimate.high),
+            )
+        low, high = np.clip([estimate.low, estimate.high], *self.limits)
+        figures = estimate._asdict() | {"low": low, "high": high}
+        return {"rounds": math.nan} | row | figures | {"note": "; ".join(notes)}
+
+
+def _labelled(entrants: Any) -> dict[Any, Any]:
+    """A list of fractions is one distribution, since a fraction is no entrant."""
+    if isinstance(entrants, Mapping):
+        labelled = dict(entrants)
+    else:
+        several = isinstance(entrants, list | tuple | range)
+        if not several or any(isinstance(each, float) for each in entrants):
+            entrants = [entrants]
+        labelled = {_label(each): each for each in entrants}
+        if len(labelled) < len(entrants):
+            raise ValueError("two entrants have the same name; give a dict, to label them")
+    if not labelled:
+        raise ValueError("there is nothing to evaluate; give a policy or an agent")
+    return labelled
+
+
+def _label(entrant: Any) -> Any:
+    if isinstance(entrant, str | int | np.integer):
+        return entrant
+    if isinstance(entrant, list | tuple | dict | np.ndarray):
+        return str(entrant)
+    return getattr(entrant, "__name__", type(entrant).__name__)

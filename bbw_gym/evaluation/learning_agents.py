@@ -1,0 +1,93 @@
+"""Telling a learning agent from a fixed policy, and making a fresh one for each run."""
+
+import copy
+import functools
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bbw_gym.agent.making import as_entrant, make_agent
+from bbw_gym.agent.specs import agent_specs
+from bbw_gym.evaluation.fixed_policies import parameters_of
+from bbw_gym.problem import Problem
+from bbw_gym.support import checks
+from bbw_gym.support.randomness import stream
+
+
+def maker_of(entrant: Any, problem: Problem) -> Callable[[int], Any] | None:
+    """A callable ``seed -> agent`` if the entrant learns, and None if it is a fixed policy."""
+    if isinstance(entrant, str):
+        if entrant in agent_specs() and entrant in problem.arm_names:
+            raise ValueError(
+                f"{entrant!r} is both an agent and an arm. For the arm give its index, "
+                f"{problem.arm_names.index(entrant)}; for the agent give "
+                f"functools.partial(make_agent, {entrant!r})"
+            )
+        if problem.arm_names and entrant not in agent_specs():
+            return None
+        return functools.partial(
+            make_agent, checks.one_of("agent", entrant, agent_specs()), problem
+        )
+    if checks.acts_and_updates(entrant) and not isinstance(entrant, type):
+        return functools.partial(_copy_of, entrant, problem)
+    entrant = as_entrant(entrant)
+    if callable(entrant) and _builds(entrant):
+        return functools.partial(_built, entrant, problem)
+    return None
+
+
+def _builds(function: Callable[..., Any]) -> bool:
+    """Whether it is called as ``(problem, seed)``, and not with an observation."""
+    inner = function.func if isinstance(function, functools.partial) else function
+    if isinstance(inner, type) or inner is make_agent:
+        return True
+    places = [
+        each
+        for each in parameters_of(function).values()
+        if each.kind <= each.POSITIONAL_OR_KEYWORD and each.name != "available"
+    ]
+    names = [each.name for each in places[:2]]
+    if sum(each.default is each.empty for each in places) > 1 or names == ["problem", "seed"]:
+        return True
+    if names[1:] == ["seed"]:
+        raise TypeError(
+            "it can be called as a policy or as a maker of agents. Write it as "
+            "lambda observation: ... or as lambda problem, seed: ..."
+        )
+    return False
+
+
+def _built(build: Callable[..., Any], problem: Problem, seed: int) -> Any:
+    agent = build(problem, seed)
+    if not checks.acts_and_updates(agent):
+        raise TypeError(
+            f"called with (problem, seed), it gave {agent!r}, which lacks act and update. A policy "
+            "takes one argument, the observation"
+        )
+    return agent
+
+
+def _copy_of(original: Any, problem: Problem, seed: int) -> Any:
+    """A copy that knows all that the agent has learned, and draws other random numbers."""
+    own = getattr(original, "problem", problem)
+    if isinstance(own, Problem):
+        both_named = own.arm_names and problem.arm_names
+        if own.arms != problem.arms or (both_named and own.arm_names != problem.arm_names):
+            raise ValueError(
+                f"the agent's arms are {own.arm_names or own.arms}, but the log's are "
+                f"{problem.arm_names or problem.arms}; pass the agent's problem as problem="
+            )
+    agent, rng = copy.deepcopy(original), stream("copy", seed)
+    if hasattr(agent, "reseed"):
+        agent.reseed(seed)
+        if hasattr(agent, "inputs"):
+            agent.inputs.first_action = 0
+        return agent
+    for held in getattr(agent, "__dict__", {}).values():
+        if isinstance(held, np.random.Generator):
+            held.bit_generator.state = type(held.bit_generator)(rng.integers(2**31)).state
+        elif isinstance(held, random.Random | np.random.RandomState):
+            held.seed(int(rng.integers(2**31)))
+    return agent

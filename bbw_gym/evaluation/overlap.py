@@ -1,0 +1,95 @@
+"""Whether a log tried what a policy does, in the places where the policy does it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from scipy.special import kl_div
+
+from bbw_gym.evaluation.weighting import Unanswerable
+from bbw_gym.problem import Problem
+from bbw_gym.problem.log import Log
+from bbw_gym.support.arrays import Indices, Matrix, Vector
+
+MAX_BLIND = (
+    0.02  # the share of a policy's decisions that may be unseen, and only widen its interval
+)
+SURPRISE = 14.0  # minus the logarithm of the chance that one region of an honest log looks as odd
+SLACK = 0.05  # how far a mean weight may be from 1 in any case, since propensities get rounded
+BINS = 20
+SAMPLE = 10_000  # rows that settle the bins of a feature
+
+
+class Target(NamedTuple):
+    """What a policy would have done in the rows of a log."""
+
+    chances: Vector  # for each row, that it plays the logged arm
+    plays: Vector  # for each arm, in how many rows it is expected to play it
+
+
+def arm_label(problem: Problem, arm: int) -> str:
+    return f"arm {problem.arm_names[arm]!r}" if problem.arm_names else f"arm {arm}"
+
+
+class Overlap:
+    """Importance weights average 1 in any region, unless the log there left out a wanted arm."""
+
+    def __init__(self, log: Log, problem: Problem) -> None:
+        self.log, self.problem = log, problem
+
+    def blind_share(self, target: Target, propensities: Vector) -> float:
+        """The share of the policy's decisions of which the log evidently says nothing.
+
+        It raises ``Unanswerable`` unless that is small.
+        """
+        log, rows = self.log, len(self.log.arms)
+        taken = np.bincount(log.arms, minlength=self.problem.arms) > 0
+        for arm in np.flatnonzero((target.plays > 0) & ~taken).tolist():
+            raise Unanswerable(f"the log never took {arm_label(self.problem, arm)}")
+        blind = float((1 - target.chances[propensities >= 1]).sum() / rows)
+        if blind > MAX_BLIND:
+            raise Unanswerable(f"another arm had propensity 1 in {blind:.0%} of its decisions")
+        weights = target.chances / propensities
+        if not weights.any():
+            raise Unanswerable("the log never took the arm that it plays in the same row")
+        usual = weights @ weights / weights.sum()
+        for where, regions, expected in self._partitions(target):
+            found, squares = (np.bincount(regions, w, len(expected)) for w in (weights, weights**2))
+            lump = np.maximum(usual, squares / np.where(found > 0, found, 1))
+            gaps = np.abs(found - expected)
+            odd = (kl_div(found, expected) / lump > SURPRISE) & (gaps > SLACK * expected)
+            blind = max(blind, gaps[odd].sum() / rows)
+            if blind > MAX_BLIND:
+                worst = np.argmax(gaps * odd)
+                mean = found[worst] / expected[worst]
+                cause = "the log left out arms that it plays, or " if mean < 1 else ""
+                raise Unanswerable(
+                    f"the mean weight is {mean:.2f}, not 1, {where}: {cause}the propensities are "
+                    "wrong"
+                )
+        return blind
+
+    def _partitions(self, target: Target) -> Iterator[tuple[str, Indices, Vector]]:
+        """Ways to part the rows: a description, each row's region, and each region's due weight."""
+        rows = len(self.log.arms)
+        yield "over the whole log", np.zeros(rows, np.int64), np.array([float(rows)])
+        yield "for one of the arms", self.log.arms, target.plays
+        for place, column in enumerate(self._features.T):
+            sample = column[:: max(1, rows // SAMPLE)]
+            edges = np.unique(sample)
+            if len(edges) > BINS:
+                edges = np.quantile(sample, np.arange(1, BINS) / BINS)
+            regions = np.searchsorted(edges, column)
+            where = f"for some values of the observation's entry {place}"
+            yield where, regions, np.bincount(regions).astype(np.float64)
+
+    @cached_property
+    def _features(self) -> Matrix:
+        seen, space = self.log.observations, self.problem.observation_space
+        if seen is None:
+            return np.zeros((len(self.log.arms), 0))
+        if isinstance(space, spaces.Dict | spaces.Tuple):
+            seen = [spaces.flatten(space, each) for each in seen]
+        return np.asarray(seen, np.float64).reshape(len(seen), -1)

@@ -1,0 +1,91 @@
+"""A weighted mean of rewards, and an interval for it that holds when few rows carry the weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import gammainc, ndtr
+
+from bbw_gym.experiments.results.statistics import CONFIDENCE
+from bbw_gym.support.arrays import Vector
+
+MIN_EFFECTIVE = 10
+IMAGINED = 0.5  # of a row, as in Jeffreys' interval for a proportion
+TOP = 5  # how many of the highest rewards show the tail
+REACH = 6  # set by simulation, so that log-normal rewards are covered and normal ones not too often
+
+
+class Unanswerable(Exception):
+    """The log cannot say what an entrant would have earned. The message says why."""
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    effective: float
+
+
+def effective_size(weights: Vector) -> float:
+    """How many equal rows would say as much as these weighted ones.
+
+    >>> effective_size(np.array([2.0, 2.0, 0.0]))
+    2.0
+    """
+    if not weights.any():
+        return 0.0
+    weights = weights / weights.max()
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def weighted_mean(weights: Vector, rewards: Vector, bounds: tuple[float, float]) -> Estimate:
+    """sum(w r) / sum(w), with the quantiles of its Bayesian bootstrap as the interval.
+
+    That bootstrap multiplies each weight by an exponential draw. It cannot know of rows that the
+    log happens to lack, so for each end half a row is imagined, with the largest weight and an
+    extreme reward. Where the weighted rows all paid the same, ``bounds`` gives those rewards.
+    """
+    effective = effective_size(weights)
+    if effective < MIN_EFFECTIVE:
+        raise Unanswerable(f"effective sample of {effective:.1f}; at least {MIN_EFFECTIVE} needed")
+    weights, rewards = weights[weights > 0] / weights.max(), rewards[weights > 0]
+    value = float(weights @ rewards / weights.sum())
+    least, most = (-_reach(-rewards), _reach(rewards)) if np.ptp(rewards) else bounds
+    if not 0 < most - least < np.inf:
+        raise Unanswerable("every reward is the same, and the problem has no finite reward_range")
+    counts, weights = np.append(np.ones(len(weights)), IMAGINED), np.append(weights, 1.0)
+
+    def end(imagined: float, level: float) -> float:
+        scaled = (np.append(rewards, imagined) - least) / (most - least)
+        share = brentq(lambda v: _chance_below_0(weights * (scaled - v), counts) - level, -1, 2)
+        return float(least + (most - least) * share)
+
+    low, high = end(least, (1 - CONFIDENCE) / 2), end(most, (1 + CONFIDENCE) / 2)
+    return Estimate(value, min(low, value), max(high, value), effective)
+
+
+def _reach(rewards: Vector) -> float:
+    """A reward that a longer log might hold: past the highest, the more so the heavier the tail.
+
+    >>> _reach(np.array([0.0] * 9 + [1.0] * 5)), _reach(np.array([0.0] * 9 + [1.0, 2.0]))
+    (1.0, 3.5)
+    """
+    median = np.median(rewards)
+    top = np.sort(rewards[rewards > median])[-TOP:]
+    if not len(top):
+        return float(median)
+    spread = top[-1] - top[0]
+    return float(top[-1] + REACH * spread * (spread / (top[-1] - median)) ** 2)
+
+
+def _chance_below_0(terms: Vector, counts: Vector) -> float:
+    """For sum(terms x Gamma(counts)), by the shifted gamma law with the same three moments."""
+    squares = counts * terms * terms
+    if not (sd := np.sqrt(squares.sum())):
+        return 0.5
+    z, skew = -(counts @ terms) / sd, 2 * (squares @ terms) / sd**3
+    if abs(skew) < 1e-4:
+        return float(ndtr(z))
+    shape = 4 / skew**2
+    below = float(gammainc(shape, max(0.0, shape + 2 * z / skew)))
+    return below if skew > 0 else 1 - below

@@ -1,0 +1,1 @@
+"""The results of many runs, and the statistics that follow from them."""

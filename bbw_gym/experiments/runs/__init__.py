@@ -1,0 +1,1 @@
+"""One run: one agent's episode in one world, with one seed."""

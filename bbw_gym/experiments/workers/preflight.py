@@ -1,0 +1,59 @@
+"""The checks that come before the runs. Under a timeout, they must not hang either."""
+
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+from bbw_gym.experiments.runs.match import Match
+from bbw_gym.experiments.workers import timed_calls
+from bbw_gym.experiments.workers.processes import Worker, finished
+from bbw_gym.worlds.base import world_of
+
+
+class Preflight:
+    """Tries users' code in a worker, which starts when it is first needed. Close it afterwards."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self.timeout = timeout
+        self.worker: Worker | None = None
+
+    def why_not_import(self, load: Callable[[], object]) -> str | None:
+        """What this process would not survive, if it called ``load``."""
+        if self.timeout is None:
+            return None
+        try:
+            self._call(timed_calls.try_import, load)
+        except (TimeoutError, ChildProcessError) as error:
+            return str(error)
+        return None
+
+    def rehearse(self, match: Match) -> bool:
+        """Call ``Match.rehearse``. An agent that hangs is left for its runs to report."""
+        if self.timeout is None or isinstance(match.entrant, str):
+            return match.rehearse()
+        hidden = world_of(match.env).problem.hides_rewards
+        deferred = isinstance(match.entrant, timed_calls.Deferred)
+        if not hidden and (deferred or not match.is_an_algorithm()):
+            return False
+        try:
+            return bool(self._call(timed_calls.rehearse, match))
+        except Exception as error:
+            if deferred or isinstance(error, TimeoutError | ChildProcessError):
+                return hidden
+            raise
+
+    def _call(self, function: Callable[..., Any], argument: Any) -> Any:
+        worker = self.worker = self.worker or Worker(self.timeout)
+        future = worker.pool.submit(function, argument, worker.limits)
+        finished({future: worker})
+        if (overrun := worker.overrun()) or isinstance(future.exception(), BrokenExecutor):
+            self.close()
+            raise overrun or ChildProcessError("it ended the process that imported it")
+        if not isinstance(error := future.exception(), Exception | None):
+            raise ChildProcessError(f"it stopped Python, with {error!r}")
+        return future.result()
+
+    def close(self) -> None:
+        if self.worker:
+            self.worker.stop()
+        self.worker = None

@@ -1,0 +1,1 @@
+"""Reading a log of past decisions, and checking it against a problem."""

@@ -1,0 +1,101 @@
+"""Which arms were on offer in each row of a log, however its column spells them."""
+
+import ast
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bbw_gym.logs.arms import Arms, by_name, whole_number
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Indices, Mask
+from bbw_gym.tables.cells import is_gap
+from bbw_gym.tables.table import Table, distinct
+
+
+class Offers(NamedTuple):
+    """A column of offers. An entry's ``str`` is a name, and its ``int`` an action."""
+
+    table: Table
+    column: str
+    codes: Indices
+    entries: list[list[Any] | None]  # for each code; None offers every arm
+
+    @classmethod
+    def read(cls, table: Table, column: str, names: Iterable[str], kind: str) -> "Offers":
+        cells = table.frame[column]
+        if pd.api.types.is_object_dtype(cells):
+            table = Table(table.source, cells.map(_as_text, na_action="ignore").to_frame())
+        codes, texts = distinct(table.frame[column])
+        known = set(names)
+        offers = [_entries(text, known, kind) for text in texts]
+        if kind == "names" and any(whole_number(name) is not None for name in known):
+            offers = [o if not o or _is_mask(o) else list(map(str, o)) for o in offers]
+        return cls(table, column, codes, offers)
+
+    def error(self, code: int, complaint: str) -> ValueError:
+        return self.table.error(self.column, np.argmax(self.codes == code), complaint)
+
+    def listed(self) -> list[Any]:
+        """Every name and action that some offer has."""
+        lists = [range(len(each)) if _is_mask(each) else each for each in self.entries if each]
+        return list(dict.fromkeys(entry for each in lists for entry in each))
+
+    def masks(self, arms: Arms, played: Indices) -> Mask | None:
+        checks.cells("the log's offers", len(self.codes), arms.size)
+        listed = self.listed()
+        names = [entry for entry in listed if isinstance(entry, str)]
+        places: dict[Any, int] = {entry: arms.at(str(entry)) for entry in listed}
+        places.update(zip(names, by_name(names, arms.names), strict=True))
+        masks = np.ones((len(self.entries), arms.size), bool)
+        for code, entries in enumerate(self.entries):
+            if entries is None:
+                continue
+            if _is_mask(entries):
+                if len(entries) != arms.size:
+                    raise self.error(code, f"a mask needs an entry for each of {arms.size} arms")
+                masks[code] = entries
+                continue
+            if unknown := [entry for entry in entries if places[entry] < 0]:
+                raise self.error(code, arms.unknown(str(unknown[0])))
+            if len(set(entries)) < len(entries):
+                raise self.error(code, "an arm is listed twice; write a mask with True and False")
+            masks[code] = False
+            masks[code, [places[entry] for entry in entries]] = True
+        if not (offered := masks[self.codes, played]).all():
+            raise self.table.error(
+                self.column, offered.argmin(), "the arm that was played is not on offer"
+            )
+        return None if masks.all() else masks[self.codes]
+
+
+def _is_mask(entries: list[Any]) -> bool:
+    return bool(entries) and all(isinstance(entry, bool) for entry in entries)
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, str) or not np.iterable(cell):
+        return str(cell)
+    if isinstance(cell, np.ndarray) and cell.dtype == np.int8:  # Gymnasium's kind of mask
+        cell = cell.astype(bool)
+    return repr([each.item() if isinstance(each, np.generic) else each for each in cell])
+
+
+def _entries(text: str, names: set[str], kind: str) -> list[Any] | None:
+    """A list as JSON or Python writes it, or else arms between bars, semicolons or commas."""
+    if text[:1] + text[-1:] in ("[]", "()", "{}"):
+        source = text if re.search("[\"']", text) else text.title()  # true becomes True
+        with suppress(ValueError, SyntaxError, TypeError):
+            entries = list(ast.literal_eval(source))
+            if all(isinstance(entry, str | int | float) for entry in entries):
+                return entries
+        text = text if text in names else text[1:-1]
+    if text not in names and is_gap(text):
+        return None
+    marks = "|;," if kind == "names" else "|;, "
+    mark = next((mark for mark in marks if mark in text and text not in names), None)
+    parts = [part.strip() for part in (text.split(mark) if mark else [text]) if part.strip()]
+    return [p if kind == "names" or whole_number(p) is None else whole_number(p) for p in parts]

@@ -1,0 +1,79 @@
+"""An episode's measures, and their curve over the rounds."""
+
+import functools
+
+import numpy as np
+
+from bbw_gym.compiled.numerics import assign
+from bbw_gym.support.arrays import Indices, Matrix
+from bbw_gym.worlds.measures import MEASURES, Curve, Sums
+
+POINTS_PER_AXIS = 150
+
+
+@functools.lru_cache
+def checkpoints(horizon: int) -> Indices:
+    """Rounds that look evenly spaced on both a linear and a logarithmic axis.
+
+    >>> checkpoints(5).tolist(), int(checkpoints(10**8)[-1])
+    ([1, 2, 3, 4, 5], 100000000)
+    """
+    linear = np.linspace(horizon / POINTS_PER_AXIS, horizon, POINTS_PER_AXIS)
+    rounds = np.concatenate([linear, np.geomspace(1, horizon, POINTS_PER_AXIS)])
+    return np.unique(rounds.round().clip(1, horizon).astype(np.int64))
+
+
+class Accounts(Sums):
+    """The sums, and what they were at each checkpoint. Its size does not depend on the horizon."""
+
+    def __init__(self, policies: int, horizon: int, span: float, regime: str) -> None:
+        super().__init__(policies, regime)
+        self.span = span
+        self.round = 0
+        self.checkpoints = checkpoints(horizon)
+        self.totals = np.zeros((len(self.checkpoints), len(MEASURES)))
+        self.recorded = 0
+        # The episode before the last restart: its checkpoints, and in the last row its end.
+        self.finished_totals = np.zeros((len(self.checkpoints) + 1, len(MEASURES)))
+        self.finished_round = 0
+
+    def restart(self) -> None:
+        """Put the episode aside, unless it has no rounds, and start from nothing."""
+        if self.round:
+            for point in range(self.recorded):
+                assign(self.finished_totals[point], self.totals[point])
+            self.write(self.finished_totals[len(self.checkpoints)])
+            self.finished_round = self.round
+        self.clear()
+        self.round = 0
+        self.recorded = 0
+
+    def close_round(self) -> None:
+        """Count a round that has been added to the sums."""
+        self.round += 1
+        if self.round == self.checkpoints[self.recorded]:
+            self.write(self.totals[self.recorded])
+            self.recorded += 1
+
+    def unit(self, measure: str) -> float:
+        return self.span if MEASURES[measure].of_means else 1.0
+
+    def total(self, measure: str) -> float:
+        return self.unit(measure) * float(np.asarray(getattr(self, measure)).max())
+
+    def curve(self) -> Curve:
+        """The checkpoints passed so far, ending with the latest round."""
+        return self._curve(self.round, self.totals, [self.total(name) for name in MEASURES])
+
+    def finished_curve(self) -> Curve | None:
+        """The curve of the episode that ``restart`` last put aside, if there is one."""
+        if not self.finished_round:
+            return None
+        latest = self.finished_totals[-1] * [self.unit(measure) for measure in MEASURES]
+        return self._curve(self.finished_round, self.finished_totals[:-1], latest.tolist())
+
+    def _curve(self, round: int, totals: Matrix, latest: list[float]) -> Curve:
+        earlier = self.checkpoints < round
+        totals = totals[earlier] * [self.unit(measure) for measure in MEASURES]
+        rounds = np.append(self.checkpoints[earlier], round)
+        return Curve(rounds, *np.column_stack([totals.T, latest]))
