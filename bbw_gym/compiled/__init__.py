@@ -1,4 +1,4 @@
-"""Run ordinary Python classes as machine code. This is the one folder that knows numba.
+"""Run ordinary Python classes as machine code. Only this folder imports numba.
 
 An algorithm, a schedule or the simulator is a ``Part``: a plain class whose ``__init__`` is
 any Python, and whose other methods keep to the subset that numba compiles. Calling a method runs
@@ -7,18 +7,19 @@ it interpreted. ``native(part.method)`` runs the same method, on the same state,
 The two give the same result, or an error names the cause; docs/compiled.md has the rules and their
 limits. Each file imports only from those below it:
 
-| File         | What it has or does                                                |
-| ------------ | ------------------------------------------------------------------ |
-| ``watching`` | tells a clock when code is being compiled                          |
-| ``calling``  | ``native``, and why a part stays interpreted                       |
-| ``image``    | a part's fields as words in memory                                 |
-| ``lowering`` | teaches numba to read those words                                  |
-| ``compiler`` | compiles one function, and words its errors                        |
-| ``inlining`` | leaves methods and routines unoptimised, for their entry to finish |
-| ``rules``    | refuses code that would compute something else than Python does    |
-| ``cache``    | keeps machine code on disk                                         |
-| ``keys``     | a digest of all that compiling freezes                             |
-| ``part``     | ``Part`` and ``routine``                                           |
+| File               | Its job                                                           |
+| ------------------ | ----------------------------------------------------------------- |
+| ``compile_events`` | tells a caller when compiling starts and ends                     |
+| ``numerics``       | small routines on vectors, for algorithms to call                 |
+| ``native_calls``   | ``native``, and why a part stays interpreted                      |
+| ``memory_layout``  | lays a part's fields out in memory                                |
+| ``lowering``       | teaches numba to read and write that memory                       |
+| ``compiler``       | compiles one function, and shortens numba's errors                |
+| ``inlining``       | skips the optimising of code that will be inlined                 |
+| ``python_subset``  | refuses code that would give other results than it does in Python |
+| ``cache``          | keeps machine code on disk                                        |
+| ``cache_keys``     | a digest of everything that the machine code depends on           |
+| ``part``           | ``Part`` and ``routine``                                          |
 
 Examples:
     >>> class Counter(Part):

@@ -15,16 +15,16 @@ from bbw_gym.compiled.cache_keys import digest
 
 
 class DiskCache(caching.FunctionCache):
-    """For a function whose name holds its key. numba chooses the folder.
+    """The cache of a function whose name contains its key's digest. numba chooses the folder.
 
     A damaged file is written anew, and a full or read-only disk costs only time.
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Machine code links to these. The rest of numba is slow to import, and only compiles.
+        # Loaded code needs only these two. Setting up the whole of numba would be slow.
         runtime.rtsys.initialize(context)
         entrypoints.init_all()
-        with contextlib.suppress(OSError, ImportError, AttributeError):  # or a class has moved
+        with contextlib.suppress(OSError, ImportError, AttributeError):  # missing or outdated
             stored = self._path(signature, context.codegen()).read_bytes()
             checksum, content = stored[:32], stored[32:]
             if hashlib.sha256(content).digest() == checksum:
@@ -32,7 +32,7 @@ class DiskCache(caching.FunctionCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # addresses, as of a large global array
+        if result.library.has_dynamic_globals:  # it holds addresses that only this process has
             return
         content = serialize.dumps(self._impl.reduce(result))
         path = self._path(signature, result.codegen)
@@ -45,5 +45,5 @@ class DiskCache(caching.FunctionCache):
                 draft.unlink(missing_ok=True)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        tools = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
-        return Path(self.cache_path, f"{self._impl.filename_base}.{digest(signature, tools)}.nbc")
+        setup = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
+        return Path(self.cache_path, f"{self._impl.filename_base}.{digest(signature, setup)}.nbc")

@@ -1,9 +1,9 @@
-"""A digest of all that compiling a class or a function freezes.
+"""A digest of everything that the machine code of a class or a function depends on.
 
 numba turns every global, module attribute, closure cell and default argument into a constant, and
 notices edits only to the outermost function's file. A key covers them all, through every routine
 that the code can reach. It holds no address, so it is the same in every process. It also remembers
-where it read each value, so that asking whether it still holds takes only microseconds.
+where it read each value, so that checking whether any has changed takes only microseconds.
 """
 
 import dis
@@ -11,7 +11,6 @@ import enum
 import functools
 import hashlib
 import inspect
-import operator
 from collections.abc import Callable
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -21,53 +20,53 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from bbw_gym.compiled.part import Part, freedoms
+from bbw_gym.compiled.part import Part, fastmath_flags
 
 KNOWN_TO_NUMBA = ("builtins", "cmath", "math", "numba", "numpy", "operator", "random")
 
 _MISSING = object()
 _LITERALS = (type(None), int, float, complex, str, bytes, range, slice, np.dtype, numba.types.Type)
-_keys: dict[Any, "Key"] = {}
-_jitted_with: dict[Any, str | None] = {}
+_keys: dict[Any, "CodeKey"] = {}
+_digest_when_jitted: dict[Any, str | None] = {}
 
 
-def digest(*things: object) -> str:
-    return hashlib.sha256(repr(things).encode()).hexdigest()[:16]
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
-MACHINERY = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+_FOLDER_DIGEST = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
 
 
-def key_of(subject: type | FunctionType) -> "Key":
-    """The key of a part's class or of a function, as things stand now."""
-    key = _keys.get(subject)
-    if key is None or not key.holds():
-        key = _keys[subject] = Key(subject)
-        key.lasting = key.lasting and all(map(_is_as_written, key.jitted))
+def key_of(source: type | FunctionType) -> "CodeKey":
+    """The up-to-date key of a part's class or of a function."""
+    key = _keys.get(source)
+    if key is None or not key.is_current():
+        key = _keys[source] = CodeKey(source)
+        key.cacheable = key.cacheable and all(map(_is_up_to_date, key.jitted))
     return key
 
 
-def _is_as_written(jitted: Any) -> bool:
-    """Whether a user's own numba function is sure to have frozen the values that we see."""
-    now, compiled = Key(jitted.py_func).digest, jitted.signatures or jitted.stats.cache_path
-    return _jitted_with.setdefault(jitted, None if compiled else now) == now
+def _is_up_to_date(jitted: Any) -> bool:
+    """Whether a user's own numba function surely uses the present values of its globals."""
+    now, compiled = CodeKey(jitted.py_func).digest, jitted.signatures or jitted.stats.cache_path
+    return _digest_when_jitted.setdefault(jitted, None if compiled else now) == now
 
 
-class Key:
-    """``digest`` names the code. Only ``lasting`` code may be kept on disk."""
+class CodeKey:
+    """``digest`` identifies the code, and ``cacheable`` says whether it may be kept on disk."""
 
-    def __init__(self, subject: type | FunctionType) -> None:
-        self.subject = subject
-        self.lasting = True
+    def __init__(self, source: type | FunctionType) -> None:
+        self.source = source
+        self.cacheable = True
         self.jitted: list[Any] = []
         self._reads: dict[tuple[int, str], tuple[Callable[[], Any], Any]] = {}
         self._arrays: list[tuple[Any, object]] = []
         self._functions: dict[FunctionType, int] = {}
         self._callers: list[FunctionType] = []
-        found = self._class(subject) if isinstance(subject, type) else self._function(subject)
-        self.digest = digest(MACHINERY, found)
+        found = self._class(source) if isinstance(source, type) else self._function(source)
+        self.digest = digest(_FOLDER_DIGEST, found)
 
-    def holds(self) -> bool:
+    def is_current(self) -> bool:
         for read, value in self._reads.values():
             if read() is not value:
                 return False
@@ -85,7 +84,7 @@ class Key:
     def _function(self, function: FunctionType) -> object:
         if function in self._functions:
             if function in self._callers:  # numba crashes on recursive code that it loads from disk
-                self.lasting = False
+                self.cacheable = False
             return self._functions[function]
         self._functions[function] = len(self._functions)
         code = self._read(getattr, function, "__code__")
@@ -98,7 +97,7 @@ class Key:
         self._callers.append(function)
         described = [self._value(value, names) for value in (code, *values)]
         self._callers.pop()
-        return described, freedoms(function), repr(function.__annotations__)
+        return described, fastmath_flags(function), repr(function.__annotations__)
 
     def _value(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...] = ()) -> object:
         """Plain data that stands for a value. ``names`` are the attributes that may be read."""
@@ -125,7 +124,7 @@ class Key:
             if value.__name__.split(".")[0] in KNOWN_TO_NUMBA or any(value is m for m in within):
                 return value.__name__
             return each(self._attribute(value, name) for name in names)
-        if isinstance(value, FunctionType) and freedoms(value) is not None:
+        if isinstance(value, FunctionType) and fastmath_flags(value) is not None:
             return self._function(value)
         if is_jitted(value):
             self.jitted.append(value)
@@ -139,8 +138,8 @@ class Key:
         if isinstance(value, type) and issubclass(value, tuple):
             defaults = getattr(value, "_field_defaults", {}).items()
             return value.__qualname__, getattr(value, "_fields", ()), each(defaults)
-        if type(value).__module__.split(".")[0] in ("numba", "ctypes"):  # code that we cannot read
-            self.lasting = False
+        if type(value).__module__.split(".")[0] in ("numba", "ctypes"):  # opaque compiled code
+            self.cacheable = False
             return id(value)
         named = value if inspect.isroutine(value) or isinstance(value, type | np.ufunc) else None
         return type(value).__name__, [getattr(named, n, "") for n in ("__module__", "__name__")]
@@ -152,7 +151,7 @@ class Key:
 
 
 def method_of(cls: type, name: str) -> FunctionType | None:
-    """A plain method; not a property, a static method or a class attribute."""
+    """The plain method of this name; None for a property, static method or class attribute."""
     found = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
     return found if isinstance(found, FunctionType) else None
 
@@ -161,11 +160,11 @@ def method_of(cls: type, name: str) -> FunctionType | None:
 def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The globals that some code and the code nested in it read, and all names that they use."""
     global_names = {op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL"}
-    nested = [_names(each) for each in code.co_consts if isinstance(each, CodeType)]
-    return (
-        tuple(sorted(global_names.union(*map(operator.itemgetter(0), nested)))),
-        tuple(sorted(set(code.co_names).union(*map(operator.itemgetter(1), nested)))),
-    )
+    names = set(code.co_names)
+    for inner_globals, inner_names in (_names(c) for c in code.co_consts if type(c) is CodeType):
+        global_names.update(inner_globals)
+        names.update(inner_names)
+    return tuple(sorted(global_names)), tuple(sorted(names))
 
 
 def _in_cell(cell: CellType, name: str, missing: object) -> Any:

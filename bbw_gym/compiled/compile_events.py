@@ -1,8 +1,7 @@
 """Telling a caller when code is being compiled, or loaded from the cache."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from numba.core import event
 
@@ -18,11 +17,8 @@ class _Listener(event.Listener):
         self.after()
 
 
-def around_compiling(
-    before: Callable[[], None], after: Callable[[], None]
-) -> AbstractContextManager[Any]:
-    """Within the block, call these around each compilation. One may lie within another."""
-    watching: AbstractContextManager[Any] = event.install_listener(
-        "numba:compiler_lock", _Listener(before, after)
-    )
-    return watching
+@contextmanager
+def around_compiling(before: Callable[[], None], after: Callable[[], None]) -> Iterator[None]:
+    """Within the block, call these around each compilation. Compilations can be nested."""
+    with event.install_listener("numba:compiler_lock", _Listener(before, after)):
+        yield

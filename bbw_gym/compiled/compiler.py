@@ -1,4 +1,4 @@
-"""Compiles one function: an entry that Python calls, a method, or a routine."""
+"""Compiles one function: an entry point that Python calls, a method, or a routine."""
 
 import contextlib
 import inspect
@@ -13,9 +13,9 @@ from numba import extending, types
 from numba.core import errors
 
 from bbw_gym.compiled.cache import DiskCache
-from bbw_gym.compiled.cache_keys import Key, digest, key_of
+from bbw_gym.compiled.cache_keys import CodeKey, digest, key_of
 from bbw_gym.compiled.inlining import InlinedCompiler, give_environments
-from bbw_gym.compiled.part import freedoms
+from bbw_gym.compiled.part import fastmath_flags
 from bbw_gym.compiled.python_subset import StrictCompiler
 from bbw_gym.support import arrays
 
@@ -35,9 +35,9 @@ _ANNOTATIONS = {
     arrays.Indices: types.int64[::1],
     arrays.Mask: types.boolean[::1],
 }
-_REFUSAL = " cannot be compiled: "
+_CANNOT_COMPILE = " cannot be compiled: "
 
-_entries: dict[tuple[str, str], Any] = {}
+_entry_points: dict[tuple[str, str], Any] = {}
 _methods: dict[tuple[str, str], Any] = {}
 _routines: dict[str, Any] = {}
 _retained: list[Any] = []  # numba's types refer to a compiled routine only weakly
@@ -47,27 +47,27 @@ class CompileError(TypeError):
     """A part's method breaks a rule of compiled code. The message names both."""
 
 
-def compile_entry(part_type: Any, key: Key) -> Any:
-    """A method that Python or a link can call, with the signature of its annotations."""
+def compile_entry_point(part_type: Any, key: CodeKey) -> Any:
+    """A method that can be called from Python or by pointer. Its annotations give its types."""
     name = part_type.name, key.digest
-    if name not in _entries:
-        function: Any = key.subject
-        with _explained(f"{part_type.title}.{function.__name__}", CompileError):
-            *arguments, result = _annotated(function)
-            dispatcher = _dispatcher(function, f"{part_type.title}_{digest(name)}")
-            if part_type.lasting and key.lasting:
+    if name not in _entry_points:
+        function: Any = key.source
+        with _short_errors(f"{part_type.class_name}.{function.__name__}", CompileError):
+            *arguments, result = _annotated_types(function)
+            dispatcher = _dispatcher(function, f"{part_type.class_name}_{digest(name)}")
+            if part_type.cacheable and key.cacheable:
                 with contextlib.suppress(RuntimeError):  # there is no folder to write to
                     dispatcher._cache = DiskCache(dispatcher.py_func)
             dispatcher.compile(result(part_type, *arguments))
-        _entries[name] = dispatcher.overloads[(part_type, *arguments)]
+        _entry_points[name] = dispatcher.overloads[(part_type, *arguments)]
         if dispatcher.stats.cache_misses:
-            give_environments(_entries[name])
-    return _entries[name]
+            give_environments(_entry_points[name])
+    return _entry_points[name]
 
 
 def compile_method(part_type: Any, name: str, arguments: tuple[Any, ...]) -> Any:
-    """A method that compiled code calls directly, for the types that it is given."""
-    with _explained(f"{part_type.title}.{name}", errors.TypingError):
+    """A method that compiled code calls directly, compiled for these types of arguments."""
+    with _short_errors(f"{part_type.class_name}.{name}", errors.TypingError):
         if (part_type.name, name) not in _methods:
             method = _dispatcher(part_type.method(name), part_type.name, **_INLINED)
             _methods[part_type.name, name] = method
@@ -84,28 +84,28 @@ _type_of_other_function = extending.typeof_impl.dispatch(FunctionType)
 @extending.typeof_impl.register(FunctionType)
 def _type_of_function(function: FunctionType, context: Any) -> Any:
     """numba sees a routine as a compiled function, and as a new one whenever its key changes."""
-    if (allowed := freedoms(function)) is None:
+    if (flags := fastmath_flags(function)) is None:
         return _type_of_other_function(function, context)
     key = key_of(function)
-    if key.digest not in _routines or not _routines[key.digest][0].holds():
-        options: dict[str, Any] = {"fastmath": set(allowed) or False, "no_cpython_wrapper": True}
-        options |= _INLINED if key.lasting else {}  # routines that call each other need addresses
+    if key.digest not in _routines or not _routines[key.digest][0].is_current():
+        options: dict[str, Any] = {"fastmath": set(flags) or False, "no_cpython_wrapper": True}
+        options |= _INLINED if key.cacheable else {}  # a recursive routine cannot be inlined
         _routines[key.digest] = key, _dispatcher(function, key.digest, **options)
         _retained.append(_routines[key.digest])
     return types.Dispatcher(_routines[key.digest][1])
 
 
 def _dispatcher(function: FunctionType, label: str, **options: Any) -> Any:
-    """The label keeps apart the symbols and files of two versions of one function."""
+    """A numba copy of a function. The label gives each version its own symbols and cache file."""
     code, scope = function.__code__, function.__globals__
     copy = FunctionType(code, scope, None, function.__defaults__, function.__closure__)
     copy.__kwdefaults__ = function.__kwdefaults__
     copy.__qualname__ = f"{label}_{code.co_name}"
-    copy.__module__ = __name__  # a worker that loads the code may not have the function's own
+    copy.__module__ = __name__  # a worker process may be unable to import the original module
     return numba.njit(**_OPTIONS | options)(copy)
 
 
-def _annotated(function: FunctionType) -> list[Any]:
+def _annotated_types(function: FunctionType) -> list[Any]:
     """The types of a method's arguments, and then of its result."""
     hints = typing.get_type_hints(function, localns=vars(arrays))
     names = [*list(inspect.signature(function).parameters)[1:], "return"]
@@ -119,17 +119,17 @@ def _annotated(function: FunctionType) -> list[Any]:
 
 
 @contextlib.contextmanager
-def _explained(method: str, kind: type[Exception]) -> Iterator[None]:
-    """Turn numba's pages into one line about the innermost method. The pages stay as its cause."""
+def _short_errors(method: str, kind: type[Exception]) -> Iterator[None]:
+    """Shorten numba's long error to one line about the innermost method, and chain the two."""
     try:
         yield
     except Exception as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-        if inner := re.search(rf"\S+{_REFUSAL}.*", text):
+        if inner := re.search(rf"\S+{_CANNOT_COMPILE}.*", text):
             raise kind(inner[0]) from error
         paragraph = re.sub(r"Failed in \w+ mode pipeline.*", "", text).strip()
         cause = re.split(r'\n\s*(?:File "|During:|There are \d+ candidate)', paragraph)[0]
         cause = re.sub(r"Function\(<(?:built-in )?function (\w+).*?>\)", r"\1", cause)
         place = re.search(r'File "(.*)", line (\d+)', text)
         where = f" ({place[1]}, line {place[2]})" if place else ""
-        raise kind(f"{method}{_REFUSAL}{' '.join(cause.split())}{where}") from error
+        raise kind(f"{method}{_CANNOT_COMPILE}{' '.join(cause.split())}{where}") from error

@@ -1,7 +1,7 @@
 """Compiles a method or a routine only as far as its callers need.
 
-numba optimises each function and makes machine code of it. Ours are always inlined into an entry,
-where all that is done again, so for them it would be about 40% of the time, spent on nothing.
+numba optimises each function and makes machine code of it. Methods and routines are inlined into an
+entry point, which is optimised as a whole. Skipping that step for them saves about 40% of the time.
 """
 
 from typing import Any
@@ -11,17 +11,17 @@ from numba.core import codegen
 from bbw_gym.compiled.python_subset import StrictCompiler
 
 
-class _Unloaded:
+class _NoEngine:
     """Stands in for the engine that machine code is loaded into."""
 
     def set_env(self, name: str, environment: Any) -> None:
-        """The entry does this, in ``give_environments``."""
+        """This is left to the entry point; see ``give_environments``."""
 
 
-class _Source(codegen.JITCodeLibrary):
-    """LLVM's form of a function and of those that it calls."""
+class _UnoptimisedLibrary(codegen.JITCodeLibrary):
+    """A function and those that it calls, as LLVM code that never becomes machine code itself."""
 
-    codegen = _Unloaded()
+    codegen = _NoEngine()
 
     def _optimize_final_module(self) -> None:
         pass
@@ -36,7 +36,7 @@ class _Source(codegen.JITCodeLibrary):
 
 class InlinedCompiler(StrictCompiler):
     def define_pipelines(self) -> list[Any]:
-        self.state.library = _Source(self.state.targetctx.codegen(), "inlined")
+        self.state.library = _UnoptimisedLibrary(self.state.targetctx.codegen(), "inlined")
         return super().define_pipelines()
 
 

@@ -1,18 +1,17 @@
-"""Compiled code sees a part as a pointer to its *image*, a row of 64-bit words.
+"""Lays a part's fields out as a row of 64-bit words. Compiled code sees a pointer to that row.
 
 | A field that holds    | is stored as                                                             |
 | --------------------- | ------------------------------------------------------------------------ |
-| a bool, int or float  | its value, which Python then reads and writes in the image too           |
+| a bool, int or float  | its value, which Python then reads and writes there too                  |
 | an array              | its address and shape                                                    |
 | a ``Generator``       | the addresses of its state and its C functions                           |
-| a part                | the address of its image; its methods are compiled into the caller       |
-| a part's bound method | two addresses, image and code; the caller is compiled without knowing it |
+| a part                | the address of its row; its methods are compiled into the caller         |
+| a part's bound method | a *method pointer*: the address of the part's row, and that of the code  |
 | a tuple of those      | the same for each; they must share one signature                         |
 | anything else         | nothing: the whole composition runs interpreted                          |
 
-A field keeps the type of its first value, so one that will hold fractions starts as 0.0, not 0.
-A call costs no boxing and no reference counting, and because the fused loop holds the agent's
-bound methods (*links*), an agent is compiled once for all worlds, fused or stepped.
+A call costs no boxing and no reference counting. A caller needs only the signature of a method
+pointer, so an agent, which the fused loop calls that way, is compiled once for all worlds.
 """
 
 import ctypes
@@ -24,15 +23,15 @@ import numba
 import numpy as np
 from numba import types
 
-from bbw_gym.compiled.cache_keys import Key, key_of
-from bbw_gym.compiled.compiler import CompileError, compile_entry
-from bbw_gym.compiled.lowering import GENERATOR, Layout, LinksType, LinkType, PartType
-from bbw_gym.compiled.part import Part
+from bbw_gym.compiled.cache_keys import CodeKey, key_of
+from bbw_gym.compiled.compiler import CompileError, compile_entry_point
+from bbw_gym.compiled.lowering import GENERATOR, FieldLayout, MethodTupleType, PartType, PointerType
+from bbw_gym.compiled.part import Part, field_storage
 
 _BOOL = types.boolean, ctypes.c_bool
 _INT = types.int64, ctypes.c_int64
 _FLOAT = types.float64, ctypes.c_double
-CELLS: dict[type, tuple[Any, Any]] = {
+SCALAR_TYPES: dict[type, tuple[Any, Any]] = {
     **dict.fromkeys([bool, np.bool_], _BOOL),
     **dict.fromkeys([int, np.int64, np.longlong], _INT),
     **dict.fromkeys([float, np.float64], _FLOAT),
@@ -43,28 +42,28 @@ _open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_ch
 )
 
 
-class Image(NamedTuple):
+class PartMemory(NamedTuple):
     type: PartType
     words: Any
     address: int
-    cells: dict[str, Any]
-    keys: frozenset[Key]  # of all the code that it leads to
+    scalars: dict[str, Any]
+    keys: frozenset[CodeKey]  # of its class, and of every part and method that it holds
 
 
-class Imager:
-    """Makes images, and brings old ones up to date. It checks each key once, so use it once."""
+class MemoryBuilder:
+    """Lays out parts, again if their code has changed. It checks each key once, so use it once."""
 
     def __init__(self) -> None:
-        self.keys: dict[Any, Key] = {}
-        self.current: dict[frozenset[Key], bool] = {}
+        self.keys: dict[Any, CodeKey] = {}
+        self.current: dict[frozenset[CodeKey], bool] = {}
 
-    def key(self, subject: Any) -> Key:
-        if subject not in self.keys:
-            self.keys[subject] = key_of(subject)
-        return self.keys[subject]
+    def key(self, source: Any) -> CodeKey:
+        if source not in self.keys:
+            self.keys[source] = key_of(source)
+        return self.keys[source]
 
-    def image(self, part: Any) -> Image:
-        old: Image | None = vars(part).get("_image")
+    def lay_out(self, part: Any) -> PartMemory:
+        old: PartMemory | None = vars(part).get("_part_memory")
         if old and self._is_current(old.keys):
             return old
         fields = part.fields() if old else dict(vars(part))
@@ -72,8 +71,8 @@ class Imager:
         keys, layout = {class_key}, []
         words: list[int] = []
         for name, value in fields.items():
-            if type(value) in CELLS:
-                kind, encoded = CELLS[type(value)][0], [0]
+            if type(value) in SCALAR_TYPES:
+                kind, encoded = SCALAR_TYPES[type(value)][0], [0]
             else:
                 kind, encoded = self._encode(value, keys)
             if kind is None:
@@ -83,66 +82,66 @@ class Imager:
             layout.append((name, kind, len(words)))
             words += encoded
         part_type = _part_type(class_key, tuple(layout))
-        memory = old.words if old else (ctypes.c_int64 * len(words))()
-        memory[:] = words
-        cells = {}
+        row = old.words if old else (ctypes.c_int64 * len(words))()
+        row[:] = words
+        scalars = {}
         for name, _, offset in layout:
-            if cell := CELLS.get(type(fields[name])):
-                cells[name] = cell[1].from_buffer(memory, 8 * offset)
-                cells[name].value = fields[name]
+            if scalar := SCALAR_TYPES.get(type(fields[name])):
+                scalars[name] = scalar[1].from_buffer(row, 8 * offset)
+                scalars[name].value = fields[name]
                 vars(part).pop(name, None)
-        image = Image(part_type, memory, ctypes.addressof(memory), cells, frozenset(keys))
-        vars(part)["_image"] = image
-        return image
+        memory = PartMemory(part_type, row, ctypes.addressof(row), scalars, frozenset(keys))
+        vars(part)["_part_memory"] = memory
+        return memory
 
-    def _is_current(self, keys: frozenset[Key]) -> bool:
+    def _is_current(self, keys: frozenset[CodeKey]) -> bool:
         if keys not in self.current:
-            self.current[keys] = all(self.key(key.subject) is key for key in keys)
+            self.current[keys] = all(self.key(key.source) is key for key in keys)
         return self.current[keys]
 
-    def _encode(self, value: Any, keys: set[Key]) -> tuple[Any, list[int]]:
+    def _encode(self, value: Any, keys: set[CodeKey]) -> tuple[Any, list[int]]:
         """A field's numba type, and its words. The keys of its code are added to ``keys``."""
         if isinstance(value, np.ndarray):
             kind = _array_type(value.dtype, value.ndim, value.flags.writeable)
             return kind, [value.ctypes.data, *value.shape]
         if isinstance(value, Part):
-            image = self.image(value)
-            keys |= image.keys
-            return image.type, [image.address]
+            memory = self.lay_out(value)
+            keys |= memory.keys
+            return memory.type, [memory.address]
         if isinstance(value, MethodType):
-            image, key = self.image(value.__self__), self.key(value.__func__)
-            keys |= image.keys
+            memory, key = self.lay_out(value.__self__), self.key(value.__func__)
+            keys |= memory.keys
             keys.add(key)
-            link, code = _link(image.type, key)
-            return link, [image.address, code]
+            pointer, code = _method_pointer(memory.type, key)
+            return pointer, [memory.address, code]
         if isinstance(value, tuple):
-            links = [self._encode(each, keys) for each in value]
-            alike = all(link is links[0][0] for link, _ in links)
-            return LinksType(links[0][0]) if alike else None, [w for _, ws in links for w in ws]
+            kinds, rows = zip(*(self._encode(each, keys) for each in value), strict=True)
+            words = [word for row in rows for word in row]
+            return MethodTupleType(kinds[0]) if len(set(kinds)) == 1 else None, words
         # numpy's bitgen_t starts with the state and the three functions that draw from it.
         address = _open_capsule(value.bit_generator.capsule, b"BitGenerator")
         return GENERATOR, list((ctypes.c_int64 * 4).from_address(address))
 
 
-class _Default:
-    """Stands in for a class attribute that would hide a field once that has moved to the image."""
+class _ClassDefault:
+    """Replaces a class attribute that would otherwise hide the compiled field of the same name."""
 
     def __init__(self, name: str, value: object) -> None:
         self.name, self.value = name, value
 
     def __get__(self, part: Part | None, cls: type) -> object:
-        image = None if part is None else vars(part).get("_image")
-        return image.cells[self.name].value if image and self.name in image.cells else self.value
+        scalar = None if part is None else field_storage(part, self.name)
+        return self.value if scalar is None else scalar.value
 
 
-# numba's types are slow to make, and every reset makes new parts, so these three remember.
+# numba's types are slow to make, and every reset makes new parts, so these three are cached.
 
 
 @functools.cache
-def _part_type(key: Key, layout: Layout) -> PartType:
+def _part_type(key: CodeKey, layout: FieldLayout) -> PartType:
     for name, kind, _ in layout:
-        if isinstance(kind, types.Boolean | types.Number) and hasattr(key.subject, name):
-            setattr(key.subject, name, _Default(name, getattr(key.subject, name)))
+        if isinstance(kind, types.Boolean | types.Number) and hasattr(key.source, name):
+            setattr(key.source, name, _ClassDefault(name, getattr(key.source, name)))
     return PartType(key, layout)
 
 
@@ -152,7 +151,7 @@ def _array_type(dtype: np.dtype[Any], ndim: int, writeable: bool) -> Any:
 
 
 @functools.cache
-def _link(part_type: PartType, key: Key) -> tuple[LinkType, int]:
-    entry = compile_entry(part_type, key)
+def _method_pointer(part_type: PartType, key: CodeKey) -> tuple[PointerType, int]:
+    entry = compile_entry_point(part_type, key)
     code = entry.library.get_pointer_to_function(entry.fndesc.llvm_func_name)
-    return LinkType(entry.signature.return_type, entry.signature.args[1:]), code
+    return PointerType(entry.signature.return_type, entry.signature.args[1:]), code

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, cast
 import numba
 import numpy as np
 
-from bbw_gym.compiled.compiler import compile_entry
-from bbw_gym.compiled.memory_layout import CELLS, Imager
+from bbw_gym.compiled.compiler import compile_entry_point
+from bbw_gym.compiled.memory_layout import SCALAR_TYPES, MemoryBuilder
 from bbw_gym.compiled.part import Function, Part, as_scalar
-from bbw_gym.compiled.python_subset import SCALARS, fits, spelt
+from bbw_gym.compiled.python_subset import PYTHON_TYPES, converts, type_name
 
 _DTYPES = frozenset(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "f4", "f8"]))
 _COLLECTIONS = (list, tuple, dict, set, frozenset, range, np.ndarray)
@@ -41,17 +41,17 @@ def native(method: Function) -> Function:
     """
     if numba.config.DISABLE_JIT:
         return method
-    if obstacles := list(_obstacles(method, _name(method), ())):
-        if all(obstacle.is_an_oversight() for obstacle in obstacles):
+    if obstacles := list(_obstacles(method, _class_name(method), ())):
+        if all(obstacle.is_likely_a_mistake() for obstacle in obstacles):
             _warn(str(obstacles[0]))
         return method
-    bound, imager = cast(MethodType, method), Imager()
-    image = imager.image(bound.__self__)
-    entry = compile_entry(image.type, imager.key(bound.__func__))
-    call = _NativeCall(entry.entry_point, image.address)
-    if not _is_ours(bound.__func__):
+    bound, builder = cast(MethodType, method), MemoryBuilder()
+    memory = builder.lay_out(bound.__self__)
+    entry = compile_entry_point(memory.type, builder.key(bound.__func__))
+    call = _NativeCall(entry.entry_point, memory.address)
+    if not _is_in_bbw_gym(bound.__func__):
         call = _NativeCall(_checked, call, inspect.signature(bound), entry.signature.args[1:])
-    call.method = method  # keeps the image alive
+    call.method = method  # keeps the part's memory alive
     return cast(Function, call)
 
 
@@ -61,8 +61,8 @@ def warn_if_interpreted(part: object) -> None:
     This is for what is meant to be compiled, so even plain Python code in a field counts.
     """
     if not isinstance(part, Part):
-        _warn(f"{_name(part)} is not a subclass of Part")
-    elif obstacle := next(_obstacles(part, _name(part), ()), None):
+        _warn(f"{_class_name(part)} is not a subclass of Part")
+    elif obstacle := next(_obstacles(part, _class_name(part), ()), None):
         _warn(str(obstacle))
 
 
@@ -80,7 +80,7 @@ def why_interpreted(part_or_method: object) -> str | None:
     """The fields that keep a part from being compiled, by their full paths; None if none does."""
     if numba.config.DISABLE_JIT:
         return "NUMBA_DISABLE_JIT is set"
-    return "; ".join(map(str, _obstacles(part_or_method, _name(part_or_method), ()))) or None
+    return "; ".join(map(str, _obstacles(part_or_method, _class_name(part_or_method), ()))) or None
 
 
 class _NativeCall(functools.partial[Any]):
@@ -96,10 +96,10 @@ def _checked(call: Any, signature: Any, kinds: Any, /, *arguments: Any, **keywor
     values = []
     for (name, value), kind in zip(given.arguments.items(), kinds, strict=True):
         what = f"the argument {name!r}"
-        if kind in SCALARS:
-            value = as_scalar(what, SCALARS[kind], value)
-        elif not isinstance(value, np.ndarray | None) or not fits(numba.typeof(value), kind):
-            raise TypeError(f"{what} must be {spelt(kind)}, not {value!r}")
+        if kind in PYTHON_TYPES:
+            value = as_scalar(what, PYTHON_TYPES[kind], value)
+        elif not isinstance(value, np.ndarray | None) or not converts(numba.typeof(value), kind):
+            raise TypeError(f"{what} must be {type_name(kind)}, not {value!r}")
         elif value is not None and not value.flags.writeable:
             raise ValueError(f"{what} is read-only, and compiled code could write to it")
         values.append(value)
@@ -107,6 +107,8 @@ def _checked(call: Any, signature: Any, kinds: Any, /, *arguments: Any, **keywor
 
 
 class _Obstacle(NamedTuple):
+    """A value that compiled code cannot hold, and the parts that contain it."""
+
     path: str
     value: object
     owners: tuple[Part, ...]
@@ -115,11 +117,11 @@ class _Obstacle(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path} holds {self.what}"
 
-    def is_an_oversight(self) -> bool:
-        """Whether it is data in a user's part. Plain Python code is there on purpose."""
-        if not self.owners or _is_ours(type(self.owners[-1])):
+    def is_likely_a_mistake(self) -> bool:
+        """Whether it is data in a user's part. A field with plain Python code is taken as meant."""
+        if not self.owners or _is_in_bbw_gym(type(self.owners[-1])):
             return False
-        is_a_record = dataclasses.is_dataclass(self.value) and _is_ours(type(self.value))
+        is_a_record = dataclasses.is_dataclass(self.value) and _is_in_bbw_gym(type(self.value))
         return is_a_record or isinstance(self.value, _DATA)
 
 
@@ -127,29 +129,29 @@ def _obstacles(value: Any, path: str, owners: tuple[Part, ...]) -> Iterator[_Obs
     if isinstance(value, MethodType) and isinstance(value.__self__, Part):
         value = value.__self__
     if isinstance(value, Part):
-        if "_image" in vars(value):
+        if "_part_memory" in vars(value):
             return
         if any(value is owner for owner in owners):
             yield _Obstacle(path, value, owners, "a part that it is itself within")
             return
         owners = (*owners, value)
         for name, field in vars(value).items():
-            if not _is_stored_as_it_is(field):
+            if not _is_storable(field):
                 yield from _obstacles(field, f"{path}.{name}", owners)
     elif isinstance(value, tuple) and value and all(isinstance(v, MethodType) for v in value):
         for index, method in enumerate(value):
             yield from _obstacles(method, f"{path}[{index}]", owners)
-    elif not _is_stored_as_it_is(value):
+    elif not _is_storable(value):
         yield _Obstacle(path, value, owners, _described(value))
 
 
-def _is_stored_as_it_is(value: Any) -> bool:
+def _is_storable(value: Any) -> bool:
     kind = type(value)
     if kind is np.ndarray or kind is np.memmap:
         return bool(value.ndim and value.flags.c_contiguous and value.dtype in _DTYPES)
     if kind is int:
         return bool(-(2**63) <= value < 2**63)
-    return kind in CELLS or kind is np.random.Generator
+    return kind in SCALAR_TYPES or kind is np.random.Generator
 
 
 def _described(value: object) -> str:
@@ -161,9 +163,9 @@ def _described(value: object) -> str:
     return "None" if value is None else f"a value of type {type(value).__name__}"
 
 
-def _name(part_or_method: object) -> str:
+def _class_name(part_or_method: object) -> str:
     return type(getattr(part_or_method, "__self__", part_or_method)).__name__
 
 
-def _is_ours(code: object) -> bool:
+def _is_in_bbw_gym(code: object) -> bool:
     return str(code.__module__).startswith("bbw_gym.")

@@ -7,7 +7,7 @@ from bbw_gym.support.arrays import Indices, Mask, Vector
 
 
 def neighbour_lists(graph: Mask | None) -> tuple[Indices, Indices]:
-    """A graph for loops: row i is true at ``neighbours[starts[i]:starts[i + 1]]``."""
+    """(neighbours, starts): node i has the neighbours ``neighbours[starts[i]:starts[i + 1]]``."""
     graph = np.zeros((0, 0), bool) if graph is None else graph
     return graph.nonzero()[1].copy(), np.append(0, graph.sum(axis=1).cumsum())
 
@@ -97,7 +97,7 @@ def mix(target: Vector, first: Vector, weight: float, second: Vector) -> None:
 
 @routine
 def share_the_maximum(scores: Vector, probabilities: Vector) -> None:
-    """Write the distribution that is uniform on the highest scores. Rounding breaks no tie."""
+    """Write the uniform distribution on the highest scores. Scores within 1e-12 are tied."""
     best, ties = largest(scores) - 1e-12, 0
     for i in range(len(scores)):
         ties += scores[i] >= best

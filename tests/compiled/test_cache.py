@@ -138,7 +138,7 @@ def test_the_disk_cache_is_used_and_never_stale(tmp_path):
 )
 def test_a_damaged_file_is_written_anew(tmp_path, monkeypatch, damage):
     def compiled_answer():
-        monkeypatch.setattr("bbw_gym.compiled.compiler._entries", {})
+        monkeypatch.setattr("bbw_gym.compiled.compiler._entry_points", {})
         return native(Answer().get)()
 
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))

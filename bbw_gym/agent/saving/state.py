@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bbw_gym.compiled import Part, compilable
-from bbw_gym.compiled.part import storage
+from bbw_gym.compiled.part import field_storage
 from bbw_gym.problem import Problem
 
 State: TypeAlias = dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
@@ -97,7 +97,7 @@ class Notebook:
         """Once all the parts are compiled, their notes stay in place and are quick to copy."""
         found = []
         for key, place in self.places.items():
-            if (where := storage(*place)) is None:
+            if (where := field_storage(*place)) is None:
                 return False
             found.append((key, where))
         self._cells = [each for each in found if not isinstance(each[1], np.ndarray)]
