@@ -6,7 +6,7 @@ from importlib import metadata
 
 import typer
 
-from bbw_gym.cli import evaluate, grade, labs, play, run, show, suite
+from bbw_gym.cli import evaluate, labs, play, run, show, suite
 
 app = typer.Typer(
     help="Bandit worlds, and one agent that does well in easy and hostile ones alike.",
@@ -22,7 +22,7 @@ app.command()(suite.suite)
 app.command()(evaluate.evaluate)
 app.command()(play.play)
 app.command()(labs.labs)
-app.command()(grade.grade)
+app.command()(labs.grade)
 for entry in metadata.entry_points(group="bbw_gym.commands"):
     app.add_typer(entry.load())
 

@@ -1,26 +1,27 @@
-"""Which statements of a notebook only demonstrate, so that grading can pass over them."""
+"""Finding a notebook's demonstrations: slow statements that grading can skip."""
 
 import ast
 import symtable
 from collections.abc import Iterable
 from typing import NamedTuple
 
-SLOW = {"bbw_gym", "gymnasium", "matplotlib", "sklearn", "stable_baselines3", "torch"}
+SLOW_PACKAGES = {"bbw_gym", "gymnasium", "matplotlib", "sklearn", "stable_baselines3", "torch"}
 
 
-class Names(NamedTuple):
+class GlobalNames(NamedTuple):
     """The global names of a statement."""
 
     used: set[str]
     bound: set[str]
     changed: set[str]  # through an attribute, an item or a method
-    packages: set[str]  # that it imports from
+    packages: set[str]  # the packages that it imports from
 
 
 def demonstrations(statements: list[ast.stmt], exercises: Iterable[str]) -> set[ast.stmt]:
-    """Those that use a slow package, or what came from one, and that no exercise depends on."""
+    """The statements that use a slow package or a value from one, and that no exercise needs."""
     names = {statement: _names(statement) for statement in statements}
-    modules = {name for s, each in names.items() if _is_import(s) for name in each.bound}
+    imports = [s for s in statements if isinstance(s, ast.Import | ast.ImportFrom)]
+    modules = {name for statement in imports for name in names[statement].bound}
     needed, wanted = set[ast.stmt](), set(exercises)
     while more := {
         statement
@@ -31,7 +32,7 @@ def demonstrations(statements: list[ast.stmt], exercises: Iterable[str]) -> set[
         wanted.update(*(names[statement].used for statement in more))
     slow, derived = set(), set[str]()
     for statement, each in names.items():
-        if each.packages & SLOW or each.used & derived:
+        if each.packages & SLOW_PACKAGES or each.used & derived:
             slow.add(statement)
             derived |= each.bound
         else:
@@ -39,16 +40,12 @@ def demonstrations(statements: list[ast.stmt], exercises: Iterable[str]) -> set[
     return slow - needed
 
 
-def _is_import(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
-
-
-def _names(statement: ast.stmt) -> Names:
-    names = Names(set(), set(), set(), set())
+def _names(statement: ast.stmt) -> GlobalNames:
+    names = GlobalNames(set(), set(), set(), set())
     try:
         top = symtable.symtable(ast.unparse(statement), "cell", "exec")
     except (SyntaxError, RecursionError):
-        return names  # it is run, and fails then
+        return names  # so it is not skipped, and running it reports the error
     tables = [top]
     for table in tables:
         tables += table.get_children()

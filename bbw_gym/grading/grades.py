@@ -1,42 +1,25 @@
 """Grading a folder of notebooks, each in a process of its own. This runs the students' code."""
 
-import contextlib
 import csv
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
 from pathlib import Path
 
 from tqdm import tqdm
 
+from bbw_gym.grading.notebook_process import MOST_NOTES, Grade
 from bbw_gym.labs.exercises import LABS
 from bbw_gym.support.files import replacing
-from bbw_gym.support.process_groups import end_group
+from bbw_gym.support.supervision import Supervisor
 from bbw_gym.tables.log_text import escaped
 
 ENVIRONMENT = {"MPLBACKEND": "Agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-
-
-@dataclass
-class Grade:
-    """What became of one notebook, and of each of its exercises."""
-
-    notebook: str
-    lab: int | None = None
-    status: str = "graded"
-    verdicts: dict[str, str | None] = field(default_factory=dict)  # what is wrong, if anything
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def marks(self) -> dict[str, int]:
-        names = LABS[self.lab] if self.lab else []
-        return {name: int(self.verdicts.get(name, "not reached") is None) for name in names}
 
 
 def submissions(folder: Path) -> list[Path]:
@@ -56,73 +39,61 @@ def submissions(folder: Path) -> list[Path]:
     return found
 
 
-def grade_all(folder: Path, seconds: float, jobs: int) -> list[Grade]:
-    """Grade each notebook in a process of its own, ``jobs`` at a time, within ``seconds`` each."""
+def grade_all(folder: Path, seconds: float, jobs: int) -> dict[str, Grade]:
+    """Each notebook's grade, by its path in the folder. ``jobs`` of them run at a time."""
     paths, stop = submissions(folder), threading.Event()
+    names = [path.relative_to(folder).as_posix() for path in paths]
     pool = ThreadPoolExecutor(jobs)
     try:
-        grades = pool.map(lambda path: _grade(path, folder, seconds, stop), paths)
-        return list(tqdm(grades, total=len(paths), unit="notebook", disable=None, leave=False))
+        grades = pool.map(lambda path: _grade(path, seconds, stop), paths)
+        progress = tqdm(grades, total=len(paths), unit="notebook", disable=None, leave=False)
+        return dict(zip(names, progress, strict=True))
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _grade(path: Path, folder: Path, seconds: float, stop: threading.Event) -> Grade:
-    with tempfile.TemporaryDirectory(prefix="bbw-grade-", ignore_cleanup_errors=True) as scratch:
-        desk = Path(scratch, "desk")
-        desk.mkdir()
-        findings = Path(scratch, "findings")
-        findings.touch()
-        code = _run([str(path.absolute()), str(findings)], desk, seconds, stop)
-        lines = findings.read_bytes().splitlines() if findings.is_file() else []
-    grade, at = Grade(path.relative_to(folder).as_posix()), "the start"
+def _grade(path: Path, seconds: float, stop: threading.Event) -> Grade:
+    with closing(Supervisor()) as supervisor:
+        code = _run(path, supervisor, seconds, stop)
+        lines = supervisor.messages().splitlines()
+    grade = Grade()
     for line in lines:
-        with contextlib.suppress(ValueError):  # the end of the process may have cut a line
-            match json.loads(line):
-                case ["lab", lab]:
-                    grade.lab = lab
-                case ["at", place]:
-                    at = place
-                case ["verdict", [name, fault]]:
-                    grade.verdicts[name] = fault
-                case ["problem", [status, note]]:
-                    grade.status = status
-                    grade.notes.append(note)
-                case ["note", note]:
-                    grade.notes.append(note)
-    if at and code is None:
+        with suppress(ValueError, TypeError):  # the process may have ended within a line
+            grade = Grade(**json.loads(line))
+    if grade.running and code is None:
         grade.status = "timed out"
-        grade.notes.insert(0, f"stopped after {seconds:g} seconds, in {at}")
-    elif at:
+        grade.notes.insert(0, f"stopped after {seconds:g} seconds, in {grade.running}")
+    elif grade.running:
         grade.status = "crashed"
-        grade.notes.insert(0, f"its process ended with the code {code}, in {at}")
+        grade.notes.insert(0, f"its process ended with the code {code}, in {grade.running}")
     return grade
 
 
-def _run(arguments: list[str], desk: Path, seconds: float, stop: threading.Event) -> int | None:
-    """The exit code of a notebook's process, or None if it had to be stopped."""
+def _run(path: Path, supervisor: Supervisor, seconds: float, stop: threading.Event) -> int | None:
+    """Run a notebook's process. Return its exit code, or None if it had to be stopped."""
+    (empty_folder := supervisor.folder / "work").mkdir()
+    arguments = map(str, [path.absolute(), os.getpid(), supervisor.folder, seconds])
     with subprocess.Popen(
         [sys.executable, "-m", "bbw_gym.grading.notebook_process", *arguments],
-        cwd=desk,
+        cwd=empty_folder,
         env=os.environ | ENVIRONMENT,
-        stdin=subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
     ) as process:
         deadline = time.monotonic() + seconds
         while (code := process.poll()) is None and time.monotonic() < deadline:
             if stop.wait(0.05):
                 break
-        end_group(process.pid)  # with all that the notebook started
         process.kill()
+        supervisor.kill_group()
     return code
 
 
-def write_grades(grades: list[Grade], path: Path) -> None:
+def write_grades(grades: dict[str, Grade], path: Path) -> None:
     """Write a row for each notebook. An existing file is replaced only by a complete one."""
-    labs = sorted({grade.lab for grade in grades if grade.lab})
+    labs = sorted({grade.lab for grade in grades.values() if grade.lab})
     exercises = [name for lab in labs for name in LABS[lab]]
     with (
         replacing(path) as draft,
@@ -130,9 +101,9 @@ def write_grades(grades: list[Grade], path: Path) -> None:
     ):
         writer = csv.writer(file)
         writer.writerow(["notebook", "lab", "status", "passed", "out_of", *exercises, "notes"])
-        for grade in grades:
+        for notebook, grade in grades.items():
             marks = grade.marks
-            notes = " | ".join([*grade.notes[:10], *filter(None, grade.verdicts.values())])
-            start = [escaped(grade.notebook), grade.lab, grade.status]
+            notes = " | ".join([*grade.notes[:MOST_NOTES], *filter(None, grade.faults.values())])
+            start = [escaped(notebook), grade.lab, grade.status]
             score = [sum(marks.values()), len(marks) or None]
             writer.writerow([*start, *score, *map(marks.get, exercises), escaped(notes)])

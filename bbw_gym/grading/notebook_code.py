@@ -5,16 +5,15 @@ import json
 import re
 import textwrap
 from pathlib import Path
-from typing import Any
 
 from bbw_gym.labs.exercises import LABS
 from bbw_gym.support.text import read_text
 
 _MAGIC = re.compile(r"\s*([%!?]|[\w, ]+=\s*[%!]|(pip|conda) install |[\w.]+\?+\s*$)")
-_PYTHON_CELLS = ("%%time", "%%capture", "%%prun")  # their definitions stay in the notebook
+_PYTHON_CELLS = ("%%time", "%%capture", "%%prun")  # magics whose cell is ordinary Python
 
 
-def read(path: Path) -> tuple[dict[int, str], Any]:
+def read(path: Path) -> tuple[dict[int, str], int | None]:
     """The code cells by their place among all cells, and the lab that the metadata names."""
     notebook = json.loads(read_text(path))
     match notebook:
@@ -30,7 +29,7 @@ def read(path: Path) -> tuple[dict[int, str], Any]:
 
 
 def lab_of(cells: dict[int, str]) -> int | None:
-    """The lab of which most exercises are defined, unless two labs tie."""
+    """The lab that has the most exercises defined in these cells, or None if two labs tie."""
     found = re.findall(r"^\s*(?:(?:def|class)\s+(\w+)|(\w+)\s*=)", "\n".join(cells.values()), re.M)
     defined = {name for pair in found for name in pair}
     counts = {lab: len(defined.intersection(names)) for lab, names in LABS.items()}

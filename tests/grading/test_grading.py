@@ -1,6 +1,10 @@
 import ast
 import csv
+import io
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import locket
@@ -8,8 +12,9 @@ import pytest
 from typer.testing import CliRunner
 
 from bbw_gym.cli import app
-from bbw_gym.grading import notebook_code, notebook_process
+from bbw_gym.grading import notebook_code
 from bbw_gym.grading.demonstrations import demonstrations
+from bbw_gym.grading.notebook_process import Grader
 from bbw_gym.labs.exercises import LABS
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "labs"
@@ -24,14 +29,15 @@ def hand_in(path, *sources, **metadata):
     return path
 
 
-def findings(path, monkeypatch):
-    monkeypatch.setitem(
-        notebook_process.sys.modules, "__main__", notebook_process.sys.modules["__main__"]
-    )
-    found = []
-    notebook_process.sit(path, lambda *finding: found.append(finding))
-    verdicts = dict(value for kind, value in found if kind == "verdict")
-    return [name for name, fault in verdicts.items() if fault is None], found
+def graded(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    grader = Grader(io.StringIO())
+    grader.run(path)
+    return grader.grade
+
+
+def passed(grade):
+    return [name for name, mark in grade.marks.items() if mark]
 
 
 def test_one_command_grades_a_class(tmp_path):
@@ -59,6 +65,9 @@ def test_one_command_grades_a_class(tmp_path):
         "syntax.ipynb": ("syntax error", "1", "0"),
         "cut.ipynb": ("unreadable", "0", ""),
     }
+    notes = {row["notebook"]: row["notes"] for row in rows}
+    assert notes["crash.ipynb"] == "its process ended with the code 0, in cell 2"
+    assert notes["Zoë/loop.ipynb"] == "stopped after 6 seconds, in cell 3"
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     assert lock.exists()
     with locket.lock_file(lock, timeout=5):  # free only if the notebook's child has ended
@@ -71,9 +80,9 @@ def test_solutions_pass_and_blanks_do_not_without_any_demonstration(lab, monkeyp
     monkeypatch.setattr("gymnasium.make", None)
     for folder, expected in [(EXAMPLES / "solutions", LABS[lab]), (EXAMPLES, [])]:
         (path,) = folder.glob(f"{lab}_*.ipynb")
-        passed, found = findings(path, monkeypatch)
-        assert passed == expected
-        assert not [note for kind, note in found if kind == "note" and "NotImpl" not in note]
+        grade = graded(path, monkeypatch)
+        assert passed(grade) == expected
+        assert not [note for note in grade.notes if "NotImpl" not in note]
         code, named = notebook_code.read(path)
         assert notebook_code.lab_of(code) == named == lab
 
@@ -84,14 +93,14 @@ def test_only_what_a_notebook_defines_earns_marks(tmp_path, monkeypatch):
     late = "arm_probabilities = lambda *given: helper(*given)"
     helper = "%%time\n!ls\nfrom numpy import bincount as helper"
     path = hand_in(tmp_path / "lab1.ipynb", fake, wrong, "raise SystemExit", late, helper)
-    assert findings(path, monkeypatch)[0] == ["arm_probabilities"]
+    assert passed(graded(path, monkeypatch)) == ["arm_probabilities"]
 
 
 def test_metadata_names_the_lab_and_a_tie_is_not_guessed(tmp_path, monkeypatch):
     both = (SEEN, "def play(): pass")
     named = hand_in(tmp_path / "a.ipynb", *both, bbw_gym={"lab": 4})
-    assert findings(named, monkeypatch)[0] == ["chance_seen"]
-    assert findings(hand_in(tmp_path / "b.ipynb", *both), monkeypatch)[1][0][1][0] == "unknown lab"
+    assert passed(graded(named, monkeypatch)) == ["chance_seen"]
+    assert graded(hand_in(tmp_path / "b.ipynb", *both), monkeypatch).status == "unknown lab"
 
 
 def test_a_demonstration_runs_only_if_an_exercise_needs_it():
@@ -103,8 +112,22 @@ def test_a_demonstration_runs_only_if_an_exercise_needs_it():
     assert sorted(statement.lineno for statement in skipped) == [2, 4, 5, 7]
 
 
-def test_a_note_does_not_point_to_a_traceback():
-    verdicts = []
-    space = {"chance_seen": lambda graph, p: 1 / 0}
-    notebook_process._passes("chance_seen", space, lambda kind, value: verdicts.append(value))
-    assert verdicts[-1][1].endswith("raised ZeroDivisionError: division by zero")
+def test_a_note_does_not_point_to_a_traceback(tmp_path, monkeypatch):
+    path = hand_in(tmp_path / "a.ipynb", "def chance_seen(graph, p): 1 / 0")
+    fault = graded(path, monkeypatch).faults["chance_seen"]
+    assert fault.endswith("raised ZeroDivisionError: division by zero")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups")
+def test_a_notebook_ends_when_the_grader_is_killed(tmp_path):
+    lock, started = tmp_path / "lock", tmp_path / "started"
+    hold = f"import locket, time; l = locket.lock_file({str(lock)!r}); l.acquire()"
+    hand_in(tmp_path / "a.ipynb", SEEN, hold, f"open({str(started)!r}, 'w'); time.sleep(99)")
+    command = [sys.executable, "-m", "bbw_gym.cli", "grade", tmp_path, "--out", tmp_path / "a.csv"]
+    with subprocess.Popen(command) as grader:
+        while not started.exists() and grader.poll() is None:
+            time.sleep(0.05)
+        grader.kill()
+    assert started.exists()
+    with locket.lock_file(lock, timeout=10):
+        pass

@@ -36,13 +36,13 @@ def play_all(
         outcomes = on_processes(matches, runs, jobs, timeout)
     else:
         outcomes = (_play(matches[run[0]], run) for run in runs)
-    shown = progress and _is_watched(sys.stderr)
+    shown = progress and _is_interactive(sys.stderr)
     with closing(outcomes):
         yield from tqdm(outcomes, total=len(runs), unit="run", leave=False, disable=not shown)
 
 
-def _is_watched(stream: object) -> bool:
-    """Whether it leads to a terminal or a notebook, and not to a file or a pipe."""
+def _is_interactive(stream: object) -> bool:
+    """Whether a stream leads to a terminal or a notebook, and not to a file or a pipe."""
     return type(stream).__module__.startswith("ipykernel") or getattr(stream, "isatty", bool)()
 
 
@@ -55,8 +55,8 @@ def _on_dask(
 ) -> Generator[Outcome, None, None]:
     distributed = require_extra("distributed", "dask")
     with distributed.Client(scheduler, set_as_default=False) as client:
-        # Each match is a task, not scattered data, so that it outlives the worker that holds it.
-        shipped = [client.submit(_same, match, pure=False) for match in matches]
+        # Dask can repeat a task whose worker died, but would lose data sent with ``scatter``.
+        shipped = [client.submit(_identity, match, pure=False) for match in matches]
         futures = {client.submit(_play, shipped[run[0]], run, pure=False): run for run in runs}
         for future in distributed.as_completed(futures, loop=client.loop):
             index, seed = run = futures.pop(future)
@@ -66,5 +66,5 @@ def _on_dask(
                 yield run, matches[index].death(seed)
 
 
-def _same(match: Match) -> Match:
+def _identity(match: Match) -> Match:
     return match

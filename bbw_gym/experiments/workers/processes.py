@@ -1,8 +1,7 @@
-"""Worker processes on this machine. Each has one run in hand, so a death costs only that run."""
+"""Worker processes on this machine. Each plays one run at a time, so a crash loses only that."""
 
 import os
 import signal
-import threading
 import time
 import uuid
 import warnings
@@ -17,22 +16,22 @@ from joblib.externals.loky import ProcessPoolExecutor
 from bbw_gym.experiments.runs.loop import RunRecord
 from bbw_gym.experiments.runs.match import Failure, Match
 from bbw_gym.experiments.workers import time_limit, timed_calls
-from bbw_gym.support.process_groups import end_this_process
+from bbw_gym.support.supervision import Supervisor, start_supervised
 
 Run: TypeAlias = tuple[int, int]  # a match's index, and a seed
 Outcome: TypeAlias = tuple[Run, RunRecord | Failure]
 
-ATTEMPTS = 2  # at a run whose worker dies
+ATTEMPTS = 2  # how often a run is tried if its worker dies
 IDLE_SECONDS = 300
 POLL_SECONDS = 0.25
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
 _idle: list["Worker"] = []  # kept for the next comparison, because starting one takes seconds
-_held: dict[str, Match] = {}  # in a worker: the match that it was last sent
+_last_match: dict[str, Match] = {}  # in a worker: the match that it was last sent
 
 
 class Worker:
-    """With a timeout it serves one comparison, and ends with every process that it started."""
+    """One process. With a timeout it is supervised, and is not kept for the next comparison."""
 
     def __init__(self, timeout: float | None = None) -> None:
         self.limits = (
@@ -42,51 +41,51 @@ class Worker:
 
     def _start(self) -> None:
         self.match, self.token, self.last_sent = -1, "", time.monotonic()
-        self.watch = time_limit.Watch() if self.limits else None
+        self.supervisor = Supervisor() if self.limits else None
         self.pool: Any = ProcessPoolExecutor(
             1,
-            timeout=None if self.watch else IDLE_SECONDS,
-            initializer=_follow,
-            initargs=(os.getpid(), self.watch and self.watch.folder),
+            timeout=None if self.supervisor else IDLE_SECONDS,
+            initializer=_start_worker,
+            initargs=(os.getpid(), self.supervisor and self.supervisor.folder),
             env=ONE_THREAD,
         )
 
     def overrun(self) -> TimeoutError | None:
-        return self.watch.overrun() if self.watch else None
+        return time_limit.overrun(self.supervisor) if self.supervisor else None
 
     def stop(self) -> None:
-        if self.watch:
-            self.watch.end_processes()
+        if self.supervisor:
+            self.supervisor.kill_group()
         self.pool.shutdown(kill_workers=True)
-        if self.watch:
-            self.watch.temporary.cleanup()
-        self.watch = None
+        if self.supervisor:
+            self.supervisor.close()
+        self.supervisor = None
 
     def restart(self) -> None:
         self.stop()
         self._start()
 
     def submit(self, matches: Sequence[Match], run: Run) -> Any:
-        """A match, with its tables, is sent once for all the seeds that this worker plays."""
+        """Start a run. Its match may be large, so it is sent only if the worker lacks it."""
         index, seed = run
-        # loky would replace a process that has left for want of work, but can then miss its death.
+        # loky replaces a process that was idle too long, but can miss the death of the new one.
         if time.monotonic() - self.last_sent > 0.9 * IDLE_SECONDS:
             self.restart()
         self.last_sent = time.monotonic()
-        news = None if index == self.match else matches[index]
-        if news:
+        new_match = None if index == self.match else matches[index]
+        if new_match:
             self.match, self.token = index, uuid.uuid4().hex
         try:
-            return self.pool.submit(_play, self.token, news, seed, self.limits)
+            return self.pool.submit(_play, self.token, new_match, seed, self.limits)
         except BrokenExecutor:
             self.restart()
             return self.submit(matches, run)
 
 
 def finished(busy: Mapping[Future[Any], Worker]) -> list[Future[Any]]:
-    """Wait until some have ended or are out of time.
+    """Wait until some of the calls have ended or run out of time, and return those.
 
-    The death of a worker goes unseen while a process that it started holds its pipes open.
+    This polls, because loky misses a worker's death while the worker's child holds its pipes open.
     """
     while True:
         done = wait(busy, POLL_SECONDS, FIRST_COMPLETED).done
@@ -101,20 +100,21 @@ def on_processes(
     seeds: dict[int, deque[int]] = {}
     for index, seed in runs:
         seeds.setdefault(index, deque()).append(seed)
-    turns = deque(seeds)  # workers take different matches while they can, and so compile them once
+    waiting = deque(seeds)  # workers start on different matches, so that each is compiled once
     busy: dict[Future[Any], tuple[Worker, Run]] = {}
     deaths: Counter[Run] = Counter()
 
-    def employ(worker: Worker, again: Run | None = None) -> None:
-        while turns and not seeds[turns[0]]:
-            turns.popleft()
-        if again:
-            run = again
+    def assign(worker: Worker, retry: Run | None = None) -> None:
+        """Give the worker its next run, or release it if none is left."""
+        while waiting and not seeds[waiting[0]]:
+            waiting.popleft()
+        if retry:
+            run = retry
         elif seeds.get(worker.match):
             run = worker.match, seeds[worker.match].popleft()
-        elif turns:
-            run = turns[0], seeds[turns[0]].popleft()
-            turns.rotate(-1)
+        elif waiting:
+            run = waiting[0], seeds[waiting[0]].popleft()
+            waiting.rotate(-1)
         else:
             worker.match = -1
             if timeout is None:
@@ -124,8 +124,8 @@ def on_processes(
             return
         busy[worker.submit(matches, run)] = worker, run
 
-    def forfeit(failure: Failure) -> list[Outcome]:
-        """Give up an agent's other runs, each of which might cost the time limit again."""
+    def skip_agent(failure: Failure) -> list[Outcome]:
+        """Fail an agent's other runs untried, since each might use up the time limit again."""
         lost: list[Outcome] = []
         for index, left in seeds.items():
             if matches[index].agent == failure.agent:
@@ -135,16 +135,17 @@ def on_processes(
         return lost
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "A worker stopped while")  # compiling looks like a leak
+        # loky takes the memory that compiling uses for a leak, and warns of it.
+        warnings.filterwarnings("ignore", "A worker stopped while")
         try:
             for _ in range(min(jobs, len(runs))):
-                employ(_idle.pop() if _idle and timeout is None else Worker(timeout))
+                assign(_idle.pop() if _idle and timeout is None else Worker(timeout))
             while busy:
                 for future in finished({future: each for future, (each, _) in busy.items()}):
                     worker, run = busy[future]
                     match, outcome = matches[run[0]], None
                     if overrun := worker.overrun():
-                        outcome = _late(match, run[1], overrun)
+                        outcome = _timed_out(match, run[1], overrun)
                         worker.restart()
                     elif isinstance(future.exception(), BrokenExecutor):
                         deaths[run] += 1
@@ -155,19 +156,19 @@ def on_processes(
                     del busy[future]  # only now, so that an error above stops this worker too
                     if outcome is None:
                         worker.match = -1
-                        employ(worker, again=run)
+                        assign(worker, retry=run)
                         continue
                     deferred, lost = isinstance(match.entrant, timed_calls.Deferred), []
                     if deferred and isinstance(outcome, Failure) and outcome.round <= 0:
-                        lost = forfeit(outcome)
-                    employ(worker)
+                        lost = skip_agent(outcome)
+                    assign(worker)
                     yield from [(run, outcome), *lost]
         finally:
             for worker, _ in busy.values():
                 worker.stop()
 
 
-def _late(match: Match, seed: int, error: TimeoutError) -> Failure:
+def _timed_out(match: Match, seed: int, error: TimeoutError) -> Failure:
     summary, stack = f"TimeoutError: {error}", error.__notes__[0]
     return Failure(match.world, match.agent, seed, -1, summary, stack, TimeoutError)
 
@@ -175,25 +176,17 @@ def _late(match: Match, seed: int, error: TimeoutError) -> Failure:
 def _play(
     token: str, match: Match | None, seed: int, limits: timed_calls.Limits | None
 ) -> RunRecord | Failure | None:
-    """None asks for the match again: loky replaces a process whose memory has grown."""
+    """Play a run in a worker. Return None if it lacks the match, since loky has replaced it."""
     if match:
-        _held.clear()
-        _held[token] = match
-    if token not in _held:
+        _last_match.clear()
+        _last_match[token] = match
+    if (match := _last_match.get(token)) is None:
         return None
-    return timed_calls.play(_held[token], seed, limits) if limits else _held[token].play(seed)
+    return timed_calls.play(match, seed, limits) if limits else match.play(seed)
 
 
-def _follow(parent: int, watched: Path | None) -> None:
-    """End with the parent, however that ends. Ctrl-C is the parent's to act on."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        end_this_process()
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's id, and ends once it is idle
-        threading.Thread(target=watch, daemon=True).start()
-    if watched:
-        time_limit.prepare(watched)
+def _start_worker(parent: int, folder: Path | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    start_supervised(parent, folder)
+    if folder:
+        time_limit.prepare(folder)
