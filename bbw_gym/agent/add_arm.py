@@ -1,7 +1,7 @@
-"""Carrying what an algorithm has learned over to its twin for one more arm.
+"""Carrying what an algorithm has learned over to a new one that has one more arm.
 
-The twin is built afresh. Wherever one of its arrays is longer, the new arm's entries go in after
-the old arms', and keep the values that the twin was built with. Specialists come after the arms, so
+The new one is built afresh. Wherever one of its arrays is longer, the new arm's entries go in after
+the old arms', and keep the values that they were built with. Specialists come after the arms, so
 their indices move up. A part for which that is not enough has a method ``inherit(old, arm)``, which
 is called afterwards, inner parts first.
 """
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.agent.algorithm import Decision, Player
-from bbw_gym.agent.saving.state import Notebook, Record, indices_of, parts_of, put, state_of
+from bbw_gym.agent.saving.state import NoteFields, Notes, indices_of, parts_of, put, state_of
 
 
 def carry_over(old: Player, new: Player) -> None:
@@ -25,11 +25,11 @@ def carry_over(old: Player, new: Player) -> None:
             part.inherit(olds[path], arms)
 
 
-def widened(record: Record, old: Notebook, new: Notebook) -> Record:
+def widened(notes: Notes, old: NoteFields, new: NoteFields) -> Notes:
     """The notes of a decision that was made before the new arm came."""
-    arms = len(record["player.decision.offer"])
+    arms = len(notes["player.decision.offer"])
     return {
-        key: _grown(record[key], name, old.places[key][0], part, arms)
+        key: _grown(notes[key], name, old.places[key][0], part, arms)
         for key, (part, name) in new.places.items()
     }
 
@@ -37,7 +37,7 @@ def widened(record: Record, old: Notebook, new: Notebook) -> Record:
 def _grown(value: Any, name: str, old: Any, new: Any, arms: int) -> Any:
     """A field's old value, as the part that has one more arm must hold it."""
     indices = indices_of(new)
-    if isinstance(new, Decision):  # whose notes date from when the new arm was not on offer
+    if isinstance(new, Decision):  # the new arm was not on offer when it was made
         if name in ("offer", "restricted"):
             return np.append(value, False) if name == "offer" else True
         indices = {"policy": "distribution"}

@@ -1,8 +1,8 @@
-"""The inside of a built-in agent: an algorithm, and the two records that it reads and writes.
+"""The protocol of a bandit algorithm, the records that it reads and writes, and what runs it.
 
-Algorithms think in losses on [0, 1], as the papers do; an *adaptive* one, which measures the scale
-itself, gets the rewards negated instead. They choose among *policies*. Where a problem has none,
-each arm is a policy.
+Algorithms work with losses on [0, 1], as the papers do. One that measures the rewards' scale itself
+gets the rewards negated instead. They choose among *policies*. Where a problem has none, each arm
+is a policy.
 """
 
 from typing import Protocol
@@ -54,16 +54,16 @@ class Decision(Part):
         self.has_policies = problem.policies is not None
         # The question:
         self.context = np.zeros(problem.context_size)
-        self.advice = np.arange(problem.policy_count) % problem.arms  # each policy's arm
-        self.offer = np.ones(problem.arms, bool)  # the arms that may be played
-        self.restricted = False  # whether some may not
+        self.advice = np.arange(problem.policy_count) % problem.arms
+        self.offer = np.ones(problem.arms, bool)
+        self.restricted = False  # whether some arms are not on offer
         # The answer:
         self.arm = 0
         self.policy = 0
         self.probabilities = np.zeros(problem.arms)  # stays 0 where there is no closed form
-        # What a stable base is told, since it takes part in only some of the rounds:
-        self.distribution = np.zeros(problem.policy_count)  # the one that it proposed
-        self.q = 1.0  # the probability that it was listened to
+        # For a stable base, which is listened to in only some of the rounds:
+        self.distribution = np.zeros(problem.policy_count)
+        self.q = 1.0
 
     def propose(self, distribution: Vector) -> None:
         """Note a stable base's distribution."""
@@ -140,10 +140,10 @@ class Feedback(Part):
     def __init__(self, arms: int) -> None:
         self.seen = np.zeros(arms, np.int64)  # the first `count` entries are the revealed arms
         self.count = 0
-        self.losses = np.zeros(arms)  # by arm; meaningful only where revealed
-        self.delay = 0  # how many decisions were made while this one was open
-        self.overtaken = 0  # at most how many earlier ones are still open
-        self.logged = False  # if so, the decision was another's, and has only a context and an arm
+        self.losses = np.zeros(arms)
+        self.delay = 0
+        self.overtaken = 0  # an upper bound on how many earlier decisions are still open
+        self.logged = False  # if so, the decision holds only a context and an arm
 
     def reveal(self, arm: int, loss: float) -> None:
         """Add an arm and its loss to what was revealed."""
@@ -176,7 +176,8 @@ class Algorithm(Protocol):
 class Player(Part):
     """An algorithm with its records and its random stream. Rewards become losses here.
 
-    It also sums each arm's losses, which score the arms where the algorithm has no ``forecast``.
+    With ``scales_losses`` the reward range is mapped to [0, 1], and otherwise a loss is the reward
+    negated. Each arm's losses are summed, to score the arms if the algorithm has no ``forecast``.
     """
 
     STATE = ("rng", "counts", "losses")
@@ -186,19 +187,23 @@ class Player(Part):
         algorithm: Algorithm,
         problem: Problem,
         rng: np.random.Generator,
-        adaptive: bool = False,
+        scales_losses: bool = True,
     ) -> None:
         self.algorithm = algorithm
         self.rng = rng
         self.decision = Decision(problem)
         self.feedback = Feedback(problem.arms)
-        self.low, self.high = (-1.0, 0.0) if adaptive else problem.reward_range
-        self.usual_loss = 0.0 if adaptive else 0.5
+        # loss = (lossless_reward - reward) / loss_unit. Before any reward it is `prior_loss`.
+        if scales_losses:
+            low, high = problem.reward_range
+            self.lossless_reward, self.loss_unit, self.prior_loss = high, high - low, 0.5
+        else:
+            self.lossless_reward, self.loss_unit, self.prior_loss = 0.0, 1.0, 0.0
         self.revealed, self.starts = neighbour_lists(problem.graph)
         self.counts, self.losses = np.zeros(problem.arms), np.zeros(problem.arms)
 
     def act(self, context: Vector, advice: Indices, offer: Mask) -> int:
-        """Put a question to the algorithm, and return its arm. An empty ``offer`` is every arm."""
+        """Let the algorithm choose, and return its arm. An empty ``offer`` is every arm."""
         decision = self.decision
         assign(decision.context, context)
         if decision.has_policies:
@@ -217,7 +222,7 @@ class Player(Part):
         return decision.arm
 
     def repeats(self, draws: int) -> int:
-        """Decide the last question again and again, and count how often the arm is the same."""
+        """Choose again and again for the last input, and count how often the arm is the same."""
         arm, hits = self.decision.arm, 0
         for _ in range(draws):
             self.algorithm.choose(self.decision, self.rng)
@@ -243,14 +248,14 @@ class Player(Part):
         assign(self.decision.context, context)
         self.algorithm.forecast(self.decision, rewards)  # type: ignore[attr-defined]
         for arm in range(len(rewards)):
-            rewards[arm] = self.high - (self.high - self.low) * rewards[arm]
+            rewards[arm] = self.lossless_reward - self.loss_unit * rewards[arm]
 
     def averages(self) -> Vector:
         """Each arm's average reward. For one that has none, it is the average over all."""
         seen = self.counts.sum()
-        overall = self.losses.sum() / seen if seen else self.usual_loss
+        overall = self.losses.sum() / seen if seen else self.prior_loss
         losses = np.where(self.counts > 0, self.losses / np.maximum(1, self.counts), overall)
-        return self.high - (self.high - self.low) * losses
+        return self.lossless_reward - self.loss_unit * losses
 
     def loss(self, reward: float) -> float:
-        return (self.high - reward) / (self.high - self.low)
+        return (self.lossless_reward - reward) / self.loss_unit

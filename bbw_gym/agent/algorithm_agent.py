@@ -1,31 +1,42 @@
-"""The outside of a built-in agent: scores, new arms, logs and files, on top of serving."""
+"""The agent around an algorithm: it checks the input, keeps open decisions, and can be saved."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
 
 from bbw_gym.agent.add_arm import carry_over, widened
-from bbw_gym.agent.inputs import NOTHING
+from bbw_gym.agent.algorithm import Algorithm, Player
+from bbw_gym.agent.decision_store import DecisionStore, IdCounter, MemoryStore, Status
+from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_update
 from bbw_gym.agent.log_handicap import deficits_in
 from bbw_gym.agent.saving.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.saving.saved_problem import described
-from bbw_gym.agent.saving.state import parts_of, restore, state_of, within
-from bbw_gym.agent.ticketing import Ticketer
-from bbw_gym.agent.tickets import Ids, OpenDecision
+from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
+from bbw_gym.agent.specs import needs_of_rewards, refuse_unable, refuse_unmet
+from bbw_gym.agent.tickets import Ticket
+from bbw_gym.agent.wrapped.env_view import EnvView
+from bbw_gym.agent.wrapped.round_check import RoundCheck
 from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
-from bbw_gym.support.arrays import Vector
+from bbw_gym.support.arrays import Indices, Mask, Vector
 from bbw_gym.support.randomness import stream
 
-_COUNTERS = ("made", "max_open", "open_arm")
+MAX_OPEN = 100_000
+MAX_OPEN_NUMBERS = 50_000_000  # in the notes of all the open decisions together
+EXTRA_DRAWS = 500  # to estimate a probability that has no closed form
+
+# An observation, and what an algorithm is told of it: the context, the advice and the offer.
+DecisionInput: TypeAlias = tuple[Any, Vector, Indices, Mask]
 
 
-class AlgorithmAgent(Ticketer):
+class AlgorithmAgent:
     """What ``make_agent`` returns: an algorithm, with all that is needed to use it.
 
     In a loop, call ``act`` and then ``update``. Where rewards come late or out of order, call
@@ -47,11 +58,294 @@ class AlgorithmAgent(Ticketer):
         specialists: The agents that advise it, by name. Only ``bobw`` has any.
     """
 
-    rebuild: Callable[[Problem], "AlgorithmAgent"] | None = None  # the same, for another problem
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        seed: int | None = None,
+        *,
+        adaptive: bool = False,
+        any_noise: bool = False,
+    ) -> None:
+        needs = needs_of_rewards(adaptive, any_noise or getattr(algorithm, "ANY_NOISE", False))
+        refuse_unmet(type(algorithm).__name__, needs, problem, own=True)
+        self.algorithm, self.problem = algorithm, problem
+        self.player = Player(algorithm, problem, stream("agent", seed), scales_losses=not adaptive)
+        self.defers_learning = adaptive  # from settled decisions, until the next decision
+        self.inputs = Inputs(problem)
+        self.store: DecisionStore = MemoryStore(self.inputs, 0, IdCounter(0))
+        self.recipe: tuple[str, dict[str, Any]] | None = None  # its name and parameters
+        self.rebuild: Callable[[Problem], AlgorithmAgent] | None = None  # for another problem
+        self.abilities: frozenset[str] = frozenset()
+        self.specialists: dict[str, Any] = {}
+        self.open_arm: int | None = None  # the arm of an act() that awaits its update()
+        self.round_check: RoundCheck | None = None
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def attach_to(self, view: EnvView) -> None:
+        """Read actions, observations and rewards as an env's wrappers present them."""
+        self.inputs.first_action, self.inputs.side_map = view.first_action, view.side_map
+        self.inputs.feature_rows = view.feature_rows if self.problem.arm_features else None
+        self.round_check = view.round_check(self.problem)
+
+    # The player's methods, each compiled when it is first used
+
+    @cached_property
+    def _act(self) -> Callable[[Vector, Indices, Mask], int]:
+        return native(self.player.act)
+
+    @cached_property
+    def _update(self) -> Callable[[float, Vector], None]:
+        return native(self.player.update)
+
+    @cached_property
+    def _repeats(self) -> Callable[[int], int]:
+        return native(self.player.repeats)
 
     @cached_property
     def _forecast(self) -> Callable[[Vector, Vector], None]:
         return native(self.player.forecast)
+
+    def interpret(self) -> None:
+        """From now on run ``act`` and ``update`` as plain Python, which checks every index."""
+        vars(self).update(_act=self.player.act, _update=self.player.update)
+
+    def precompile(self) -> None:
+        """Compile what deciding and learning need. It makes a decision, so use a spare agent."""
+        self.round_check, decision = None, self.player.decision
+        context, advice = np.ones(len(decision.context)), np.zeros_like(decision.advice)
+        self._draw((None, context, advice, EVERY_ARM))
+        native(self.player.update)
+
+    # Rewards that come at once
+
+    @property
+    def probabilities(self) -> Vector | None:
+        """Each arm's probability in the last decision.
+
+        It is ``None`` before the first decision, and for an agent whose probabilities have no
+        closed form, such as Thompson sampling.
+        """
+        probabilities = self.player.decision.probabilities
+        return probabilities.copy() if probabilities.any() else None
+
+    def act(self, observation: Any = None, available: Any = None) -> int:
+        """Choose an arm and return its action. Report its reward to ``update``.
+
+        Acting again before ``update`` abandons the earlier action.
+
+        Args:
+            observation: The context, if the problem has one.
+            available: Limits this choice to some arms. Give their names, their actions, or a mask
+                with True or False for each arm.
+        """
+        with self._lock:
+            return self._choose(self._checked_input(observation, available))
+
+    def update(
+        self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> None:
+        """Learn from the reward of the last ``act``.
+
+        Args:
+            action: The action that ``act`` returned.
+            reward: What it paid, within the problem's reward range.
+            info: What the env's ``step`` returned. It is needed only on a feedback graph, where it
+                holds the other revealed rewards as ``side_rewards``.
+
+        Raises:
+            RuntimeError: If no ``act`` is waiting for its reward.
+            ValueError: If the action is another, or the reward is outside the range.
+        """
+        with self._lock:
+            arm = self.open_arm
+            check_update(action, None if arm is None else self.inputs.first_action + arm)
+            assert arm is not None
+            if self.round_check is not None:
+                self.round_check.confirm()
+            reward, side_rewards = self.inputs.outcome(arm, reward, info)
+            self._update(reward, side_rewards)
+            self.open_arm = None
+
+    def _checked_input(self, observation: Any, available: Any) -> DecisionInput:
+        if self.inputs.ignores_observations and available is None:
+            return observation, NOTHING, NO_ADVICE, EVERY_ARM
+        observation = self.inputs.arranged(observation)
+        context, advice = self.inputs.context_and_advice(observation)
+        if available is None:
+            return observation, context, advice, EVERY_ARM
+        self._require("available")
+        return observation, context, advice, self.inputs.offer(available)
+
+    def _choose(self, checked: DecisionInput) -> int:
+        """Learn from all that has been settled, and then return the algorithm's action."""
+        if self.store.unlearned:
+            self.catch_up()
+        observation, context, advice, offer = checked
+        self.open_arm = None  # if choosing fails, there is nothing to learn from
+        self.open_arm = arm = int(self._act(context, advice, offer))
+        if self.round_check is not None:
+            self.round_check.chose(observation, arm)
+        return self.inputs.first_action + arm
+
+    # Rewards that come late
+
+    @cached_property
+    def max_open(self) -> int:
+        """How many decisions may be open at once: 100,000, or fewer for a large problem.
+
+        Assign to it to change the limit.
+        """
+        size = sum(np.size(getattr(*place)) for place in self.note_fields.places.values())
+        return max(1, min(MAX_OPEN, MAX_OPEN_NUMBERS // size))
+
+    @cached_property
+    def note_fields(self) -> NoteFields:
+        """The fields that the algorithm's parts list in their ``NOTES``."""
+        return NoteFields(self.player)
+
+    @property
+    def open_decisions(self) -> list[Ticket]:
+        """The tickets that are not settled yet, oldest first."""
+        with self._lock:
+            return [each.ticket for each in self.store.all()]
+
+    def decide(self, observation: Any = None, available: Any = None) -> Ticket:
+        """Choose an arm whose reward may come late, and return a ticket for ``settle``.
+
+        Any number of decisions up to ``max_open`` may be open, and they may be settled in any
+        order. Where the arm's probability has no closed form, the ticket's is estimated from 500
+        more draws.
+
+        Args:
+            observation: The context, if the problem has one.
+            available: Limits this choice to some arms, as for ``act``.
+
+        Raises:
+            RuntimeError: If ``max_open`` decisions are open already.
+        """
+        with self._lock:
+            if (count := len(self.store)) >= self.max_open:
+                raise RuntimeError(
+                    f"{count:,} decisions are open, which is the limit. Settle some (with the "
+                    "lowest reward, if that is what silence means), cancel some, or raise max_open"
+                )
+            checked = self._checked_input(observation, available)
+            self.store.start_deciding()
+            probability, notes = self._draw(checked)
+            return self.store.add(probability, notes, observation)
+
+    def settle(
+        self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    ) -> Ticket:
+        """Give an open decision its reward, and return its ticket.
+
+        The reward is weighted by the probabilities that the decision was drawn with.
+
+        Args:
+            id: The ticket's id.
+            reward: What the decision paid, within the problem's reward range.
+            info: On a feedback graph, the other revealed rewards, as for ``update``.
+
+        Raises:
+            ValueError: If the id is unknown or closed, or the reward is outside the range. Nothing
+                is changed.
+        """
+        return self.close_decision(id, "settled", reward, info)
+
+    def cancel(self, id: int) -> Ticket:
+        """Close a decision without learning from it, and return its ticket.
+
+        If silence means failure, settle the decision with the lowest reward instead. Cancelling
+        only the failures would bias the agent.
+        """
+        return self.close_decision(id, "cancelled")
+
+    def close_decision(
+        self, id: int, status: Status, reward: Any = None, info: Mapping[str, Any] | None = None
+    ) -> Ticket:
+        """Close an open decision. Unless it is cancelled, the algorithm learns from the reward."""
+        with self._lock:
+            store, outcome = self.store, None
+            ticket, number, notes, _ = decision = store.find(id)
+            if self.round_check is not None and status == "settled" and number == store.made - 1:
+                self.round_check.confirm()  # only the latest decision's round can be checked
+            if status != "cancelled":
+                arm = ticket.action - self.inputs.first_action
+                outcome = self.inputs.outcome(arm, reward, info)
+            store.remove(decision, status, outcome)
+            if outcome is not None:
+                store.unlearned[number] = notes, outcome
+                if not self.defers_learning:
+                    self.catch_up()
+            return ticket
+
+    def catch_up(self) -> None:
+        """Learn from the decisions that were settled."""
+        if self.store.unlearned:
+            self.learn_settled(self.store.start_learning())
+
+    def learn_settled(self, oldest_open: int) -> None:
+        """Learn from each settled decision with its own notes, in the order they were made."""
+        store, decision, feedback = self.store, self.player.decision, self.player.feedback
+        latest, open_count = decision.probabilities.copy(), len(store)
+        with self._keeping_open_act():
+            for number in sorted(store.unlearned):
+                notes, (reward, side_rewards) = store.unlearned.pop(number)
+                feedback.delay = store.made - 1 - number
+                feedback.overtaken = max(0, min(number - oldest_open, open_count))
+                self.note_fields.write(notes)
+                self._update(reward, side_rewards)
+        feedback.delay = feedback.overtaken = 0
+        decision.probabilities[:] = latest
+
+    def replay_decision(self, notes: Notes) -> None:
+        """Repeat a decision that a copy made, and end with its notes whatever is drawn here."""
+        context, advice, offer, restricted = (
+            notes[f"player.decision.{name}"]
+            for name in ("context", "advice", "offer", "restricted")
+        )
+        self._act(context, advice, offer if restricted else EVERY_ARM)
+        self.note_fields.write(notes)
+
+    def _draw(self, checked: DecisionInput) -> tuple[float, Notes]:
+        """Choose an arm. Return its probability, and the notes that learning from it will need."""
+        decision, open_arm = self.player.decision, self.open_arm
+        with self._keeping_open_act():
+            try:
+                self._choose(checked)
+            finally:
+                self.open_arm = open_arm
+            notes, probability = self.note_fields.read(), decision.probabilities[decision.arm]
+            if not probability:
+                probability = self._estimated_probability()
+                self.note_fields.write(notes)
+        return min(1.0, float(probability)), notes
+
+    def _estimated_probability(self) -> float:
+        """How often the algorithm would repeat its last decision. Its random stream does not move.
+
+        Counting that decision itself makes 1 / the estimate nearly unbiased, which is what inverse
+        propensity weighting needs.
+        """
+        bits = self.player.rng.bit_generator
+        state = bits.state
+        bits.state = bits.jumped().state  # type: ignore[attr-defined]
+        hits = self._repeats(EXTRA_DRAWS)
+        bits.state = state
+        return float(1 + hits) / (1 + EXTRA_DRAWS)
+
+    def _keeping_open_act(self) -> AbstractContextManager[None]:
+        """Work on another decision without losing the notes of an ``act`` that awaits a reward."""
+        return nullcontext() if self.open_arm is None else self.note_fields.preserved()
+
+    # What only some agents can do
 
     def scores(self, observation: Any = None) -> Vector:
         """Each arm's estimated reward, as an array in the order of the actions.
@@ -60,13 +354,13 @@ class AlgorithmAgent(Ticketer):
         An arm that has no reward yet gets the average over all arms, unless the arms have features
         to predict it from. A model of contexts needs the ``observation`` to score for.
         """
-        if "scores" not in self.abilities:
-            self.require("scores")
-        with self._lock, self._undisturbed():
+        if "scores" not in self.abilities:  # bobw scores the arms even if a specialist cannot
+            self._require("scores")
+        with self._lock, self._keeping_open_act():
             self.catch_up()
-            for agent in self._family():
+            for agent in self._with_specialists():
                 if hasattr(agent.algorithm, "forecast"):
-                    context, _ = agent.inputs.question(self.inputs.arranged(observation))
+                    context, _ = agent.inputs.context_and_advice(self.inputs.arranged(observation))
                     agent._forecast(context, rewards := np.zeros(self.problem.arms))
                     return rewards
             return self.player.averages()
@@ -85,7 +379,7 @@ class AlgorithmAgent(Ticketer):
             ValueError: If this agent cannot grow, as on a feedback graph or where its parameters
                 hold code.
         """
-        self.require("add_arm")
+        self._require("add_arm")
         if self.rebuild is None:
             raise ValueError(
                 "this agent's parameters hold code, which was made for the arms that it has; "
@@ -98,10 +392,11 @@ class AlgorithmAgent(Ticketer):
             grown.inputs.first_action = self.inputs.first_action
             if not self.problem.arm_features:
                 grown.inputs.observation_space = self.inputs.observation_space
-            for id, (ticket, number, record) in self.waiting.items():
-                record = widened(record, self.notebook, grown.notebook)
-                grown.waiting[id] = OpenDecision(grown.ticket(*ticket, record), number, record)
-            kept = {name: getattr(self, name) for name in (*_COUNTERS, "_ids", "_lock")}
+            old, new = self.note_fields, grown.note_fields
+            notes = {each.ticket.id: widened(each.notes, old, new) for each in self.store.all()}
+            self.store.inputs = grown.inputs
+            self.store.replace_notes(notes, new.read())
+            kept = {key: getattr(self, key) for key in ("store", "max_open", "open_arm", "_lock")}
             self.__dict__ = vars(grown) | kept
             return self.inputs.first_action + self.problem.arms - 1
 
@@ -123,26 +418,26 @@ class AlgorithmAgent(Ticketer):
             ValueError: If a row is bad. The message names the first, and nothing is learned.
         """
         with self._lock:
-            self.study(self.checked_log(log, **columns))
+            self.learn_checked_log(self.checked_log(log, **columns))
 
     def checked_log(self, log: Any, **columns: Any) -> Log:
         """Read a log and check it against this agent's problem, without learning from it."""
         from bbw_gym.logs.reading import read_log  # pandas is slow to import
 
-        self.require("learn_from")
+        self._require("learn_from")
         return read_log(log, self.problem, self.inputs.first_action, **columns)[0]
 
-    def study(self, log: Log) -> None:
+    def learn_checked_log(self, log: Log) -> None:
         """Learn from a checked log. It is shuffled, since exports are often sorted by outcome."""
         observations = [None] * len(log.arms) if log.observations is None else log.observations
-        questions = map(self.inputs.question, map(self.inputs.arranged, observations))
-        contexts, advice = zip(*questions, strict=True)
+        arranged = map(self.inputs.arranged, observations)
+        contexts, advice = zip(*map(self.inputs.context_and_advice, arranged), strict=True)
         if self.problem.policies is not None and log.propensities is None and not self.specialists:
             raise ValueError("to judge policies by a log, this agent needs the log's propensities")
         deficits = deficits_in(log, self.problem, advice)
         self.catch_up()
         decision, feedback = self.player.decision, self.player.feedback
-        with self._undisturbed():
+        with self._keeping_open_act():
             feedback.logged = True
             try:
                 for row in stream("log", 0).permutation(len(contexts)).tolist():
@@ -150,9 +445,27 @@ class AlgorithmAgent(Ticketer):
                     self._update(float(log.rewards[row]), NOTHING)
             finally:
                 feedback.logged = False
-        for agent in self._family():
+        for agent in self._with_specialists():
             if hasattr(agent.algorithm, "handicap") and len(deficits) == agent.problem.policy_count:
-                agent.algorithm.handicap(deficits / (agent.player.high - agent.player.low))
+                agent.algorithm.handicap(deficits / agent.player.loss_unit)
+
+    def _require(self, ability: str) -> None:
+        """Refuse, unless this agent and each one that runs inside it has an ability."""
+        for agent in self._with_specialists():
+            if ability not in agent.abilities:
+                name = agent.recipe[0] if agent.recipe else type(agent.algorithm).__name__
+                refuse_unable(name if agent is self else f"the specialist {name}", ability)
+        if self.problem.hides_rewards:
+            raise ValueError(
+                f"{ability} needs every arm to reveal its own reward, unlike this graph"
+            )
+
+    def _with_specialists(self) -> Iterator["AlgorithmAgent"]:
+        """This agent, and every agent of this class that advises it, at any depth."""
+        yield self
+        for agent in self.specialists.values():
+            if isinstance(agent, AlgorithmAgent):
+                yield from agent._with_specialists()
 
     # Saving
 
@@ -168,7 +481,7 @@ class AlgorithmAgent(Ticketer):
         with self._lock:
             write_agent(self.as_saved(), Path(path))
 
-    def as_saved(self) -> SavedAgent:
+    def as_saved(self, with_open_decisions: bool = True) -> SavedAgent:
         """All that a file holds of it. The arrays are its own, and not copies."""
         if self.recipe is None:
             raise ValueError(
@@ -176,43 +489,38 @@ class AlgorithmAgent(Ticketer):
                 "file holds no code; use pickle"
             )
         self.catch_up()
-        inputs, waiting = self.inputs, self.waiting.values()
-        sides = (
-            inputs.sides.described() if inputs.sides and self.problem.graph is not None else None
-        )
+        inputs, decisions = self.inputs, self.store.all() if with_open_decisions else []
+        side_map = None if self.problem.graph is None else inputs.side_map
         return SavedAgent(
             *self.recipe,
-            problem=described(self.problem) | {"sides": sides, "rows": inputs.rows},
-            counters={name: getattr(self, name) for name in _COUNTERS}
+            problem=described(self.problem)
+            | {"sides": side_map and side_map.described(), "rows": inputs.feature_rows},
+            counters={"made": self.store.made, "max_open": self.max_open, "open_arm": self.open_arm}
             | {"first_action": inputs.first_action},
             state=state_of(self.player),
-            tickets=[[*each.ticket, each.number] for each in waiting],
+            tickets=[[*each.ticket, each.number] for each in decisions],
             notes={
-                key: np.array([each.record[key] for each in waiting])
-                for key in self.notebook.places
+                key: np.array([each.notes[key] for each in decisions])
+                for key in self.note_fields.places
             },
         )
 
     def resume(self, saved: SavedAgent) -> None:
         """Make a newly built agent go on from where a saved one stopped, with ids of its own."""
         self.inputs.first_action = saved.counters["first_action"]
+        self.max_open, self.open_arm = saved.counters["max_open"], saved.counters["open_arm"]
         for path, bring_up_to_date in saved.afresh.items():
             if bring_up_to_date is not None:
                 bring_up_to_date(parts_of(self.player)[path])
-        fresh_notes = within(saved.afresh, self.notebook.take())
-        for row, (id, action, probability, number) in enumerate(saved.tickets):
+        fresh_notes = within(saved.afresh, self.note_fields.read())
+        self.store = store = MemoryStore(self.inputs, saved.counters["made"], IdCounter())
+        for row, (id, _, probability, number) in enumerate(saved.tickets):
             notes = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
-            record = self.notebook.checked(notes | fresh_notes)
-            self.waiting[id] = OpenDecision(
-                self.ticket(id, action, probability, record), number, record
-            )
+            store.put(id, probability, number, self.note_fields.checked(notes | fresh_notes))
         restore(self.player, saved.state | within(saved.afresh, state_of(self.player)))
-        if sides := saved.problem.get("sides"):
-            self.inputs.sides = SideObservationMap.rebuilt(sides)
-        self.inputs.rows = saved.problem.get("rows")
-        for name in _COUNTERS:
-            setattr(self, name, saved.counters[name])
-        self._ids = Ids()
+        if side_map := saved.problem.get("sides"):
+            self.inputs.side_map = SideObservationMap.rebuilt(side_map)
+        self.inputs.feature_rows = saved.problem.get("rows")
 
     def reseed(self, seed: int | None) -> None:
         """Go on with all that it has learned, on the random stream of another seed.
@@ -222,6 +530,6 @@ class AlgorithmAgent(Ticketer):
         """
         with self._lock:
             self.catch_up()
-            for place, agent in enumerate(self._family()):
+            for place, agent in enumerate(self._with_specialists()):
                 role = f"specialist {place}" if place else "agent"
                 agent.player.rng.bit_generator.state = stream(role, seed).bit_generator.state

@@ -1,4 +1,4 @@
-"""Putting an agent that was made elsewhere, or from a problem alone, into a wrapped env."""
+"""Making an agent ready for a wrapped env that it was not made from."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +17,7 @@ def attach(agent: Any, env: gym.Env[Any, Any] | EnvView) -> Any:
     """The agent, ready for this env's wrappers; or a refusal, if it was made without them."""
     view = env if isinstance(env, EnvView) else EnvView(env)
     check_noise(agent, view.problem)
-    if not view.layers.all or hasattr(agent, "run"):
+    if not view.wrappers.all or hasattr(agent, "run"):
         return agent
     reads = getattr(agent, "problem", None)
     if not isinstance(reads, Problem):
@@ -31,11 +31,11 @@ def attach(agent: Any, env: gym.Env[Any, Any] | EnvView) -> Any:
         ):
             raise ValueError(
                 f"the agent was made for the {name} of the world without "
-                f"{named(view.layers.all)}; make it from the wrapped env"
+                f"{named(view.wrappers.all)}; make it from the wrapped env"
             )
     if not isinstance(agent, AlgorithmAgent):
         return _AttachedAgent(agent, view, reads)
-    agent.enter(view)
+    agent.attach_to(view)
     return agent
 
 
@@ -51,11 +51,11 @@ def check_noise(agent: Any, problem: Problem) -> None:
 
 
 class _AttachedAgent:
-    """An outside agent, for which is done what a built-in one does for itself."""
+    """Shifts actions, maps side observations and checks rounds for an agent of any class."""
 
     def __init__(self, agent: Any, view: EnvView, reads: Problem) -> None:
         self.agent, self.first_action = agent, view.first_action
-        self.sides, self.witness = view.sides, view.witness(reads)
+        self.side_map, self.round_check = view.side_map, view.round_check(reads)
         self.arms = view.problem.arms
 
     def __getattr__(self, name: str) -> Any:
@@ -66,12 +66,12 @@ class _AttachedAgent:
     def act(self, observation: Any) -> Any:
         shown = observation.copy() if hasattr(observation, "copy") else observation
         arm = self.agent.act(shown)
-        if self.witness is not None and arm in range(self.arms):  # the world refuses any other
-            self.witness.chose(observation, int(arm))
+        if self.round_check is not None and arm in range(self.arms):  # the world refuses any other
+            self.round_check.chose(observation, int(arm))
         return arm + self.first_action if self.first_action else arm
 
     def update(self, action: Any, reward: Any, info: Mapping[str, Any] | None = None) -> None:
-        if self.witness is not None:
-            self.witness.confirm()
+        if self.round_check is not None:
+            self.round_check.confirm()
         arm = action - self.first_action if self.first_action else action
-        self.agent.update(arm, reward, self.sides.translated(info) if self.sides else info)
+        self.agent.update(arm, reward, self.side_map.translated(info) if self.side_map else info)

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import shutil
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,12 +50,12 @@ class DecisionLog:
                 file.
         """
         row: dict[str, Any] = dict(zip(FIRST, (*ticket, _checked(reward)), strict=True))
-        if name := getattr(ticket, "name", None):
-            row["name"] = _text(name)
-        if offer := offer_text(getattr(ticket, "available", None)):
+        if ticket.name:
+            row["name"] = _one_line(ticket.name)
+        if offer := offer_text(ticket.available):
             row["available"] = offer
         context = {
-            _text(column): _text(cell) if isinstance(cell, str) else cell
+            _one_line(column): _one_line(cell) if isinstance(cell, str) else cell
             for column, cell in observation_columns(observation).items()
         }
         path = Path(os.path.realpath(self.path))
@@ -68,13 +67,13 @@ class DecisionLog:
                 self._check_columns(header, row | context)
                 _end_last_row(file, path, len(header))
                 if not header:
-                    _roster(path).unlink(missing_ok=True)
+                    _arms_file(path).unlink(missing_ok=True)
                     file.write(_line(header := [*row, *context]))
-            arms = getattr(ticket, "arms", ())
+            arms = ticket.arms
             if arms and "name" in row and "name" not in header:
                 arms = range(len(arms))
             if arms:
-                header, has_all = _enrol(path, header, arms)
+                header, has_all = _register_arms(path, header, arms)
                 if not has_all:
                     row.setdefault("available", offer_text(tuple(arms)))
             if "available" in row and "available" not in header:
@@ -83,9 +82,9 @@ class DecisionLog:
                 file.write(_line(list(map((row | context).get, header))))
 
     def _check_columns(self, header: list[str], row: dict[str, Any]) -> None:
-        """A log that began without names goes on without them."""
-        spare = {"available"} if "name" in header else {"available", "name"}
-        if header and set(header) - spare != set(row) - spare:
+        """Refuse a row with other columns. A log that began without names goes on without them."""
+        optional = {"available"} if "name" in header else {"available", "name"}
+        if header and set(header) - optional != set(row) - optional:
             raise ValueError(f"{self.path} has the columns {','.join(header)}, not {','.join(row)}")
 
 
@@ -94,8 +93,8 @@ def _checked(reward: Any) -> float:
     return checks.real("a reward", number, -MAX_REWARD, MAX_REWARD)
 
 
-def _text(text: str) -> str:
-    """A row is always one line, which is how its end is found after a crash."""
+def _one_line(text: str) -> str:
+    """A cell's text on one line, so that the end of the last row can be found after a crash."""
     return escaped(" ".join(text.replace("\0", " ").splitlines()))
 
 
@@ -146,23 +145,23 @@ def _end_last_row(file: BinaryIO, path: Path, width: int) -> None:
     file.write(b"\r\n" if width else b"")
 
 
-def _roster(path: Path) -> Path:
+def _arms_file(path: Path) -> Path:
     """The file that lists the arms which an empty ``available`` stands for."""
     return path.with_name(f".{path.name}.arms")
 
 
-def _enrol(path: Path, header: list[str], arms: Sequence[Any]) -> tuple[list[str], bool]:
-    """Put arms on the roster. Return the header, and whether the roster has no other arms.
+def _register_arms(path: Path, header: list[str], arms: Sequence[Any]) -> tuple[list[str], bool]:
+    """Add arms to the arms file. Return the header, and whether that file has no other arms.
 
-    Before a new arm joins, the rows so far are made to list the arms of their time.
+    Before a new arm is added, each earlier row is made to list the arms that it had on offer.
     """
-    roster = _roster(path)
-    known = json.loads(roster.read_bytes()) if roster.exists() else []
+    arms_file = _arms_file(path)
+    known = json.loads(arms_file.read_bytes()) if arms_file.exists() else []
     everyone = list(dict.fromkeys([*known, *arms]))
     if everyone != known:
         if known:
             header = _with_offers(path, header, offer_text(tuple(known)))
-        with replacing(roster) as draft:
+        with replacing(arms_file) as draft:
             draft.write_text(json.dumps(everyone), encoding="utf-8")
     return header, len(everyone) == len(arms)
 
@@ -171,16 +170,12 @@ def _with_offers(path: Path, header: list[str], offer: str = "") -> list[str]:
     """Put an offer in each row that has none. The file is replaced whole, or not at all."""
     width = int("available" in header)
     place = header.index("available") if width else len(FIRST) + ("name" in header)
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with path.open(newline="", encoding="utf-8") as old, draft.open("wb") as new:
-            shutil.copymode(path, draft)
-            for number, row in enumerate(filter(None, csv.reader(old))):
-                cell = "".join(row[place : place + width]) or (offer if number else "available")
-                new.write(_line([*row[:place], cell, *row[place + width :]]))
-            new.flush()
-            os.fsync(new.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        replacing(path) as draft,
+        path.open(newline="", encoding="utf-8") as old,
+        draft.open("wb") as new,
+    ):
+        for number, row in enumerate(filter(None, csv.reader(old))):
+            cell = "".join(row[place : place + width]) or (offer if number else "available")
+            new.write(_line([*row[:place], cell, *row[place + width :]]))
     return [*header[:place], "available", *header[place + width :]]

@@ -1,6 +1,6 @@
 """What users hand to an agent, checked and turned into what its algorithm reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,26 +28,26 @@ class Inputs:
         self.problem = problem
         self.first_action = 0  # for an action space that does not start at 0
         self.observation_space = problem.observation_space  # even if only its policies read it
-        self.sides: SideObservationMap | None = None
-        self.rows: Indices | None = None  # where each action's features are in an observation
+        self.side_map: SideObservationMap | None = None
+        self.feature_rows: Indices | None = None  # each action's row in an observation
         self.context_size = problem.context_size
-        self.is_blind = not self.context_size and problem.policies is None  # to observations
-        self.places = {name: arm for arm, name in enumerate(problem.arm_names)}
+        self.ignores_observations = not self.context_size and problem.policies is None
+        self.arms_by_name = {name: arm for arm, name in enumerate(problem.arm_names)}
         low, high = problem.reward_bounds
         self.bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
 
     def arranged(self, observation: Any) -> Any:
         """The observation, with the arms' features in the order of the actions."""
-        if self.rows is None:
+        if self.feature_rows is None:
             return observation
         size, features = self.problem.arm_features, np.ravel(observation)
-        if len(features) % size or len(features) <= size * self.rows.max():
+        if len(features) % size or len(features) <= size * self.feature_rows.max():
             raise ValueError(f"the observation lacks a row of {size} features for each arm")
-        return features.reshape(-1, size)[self.rows].ravel()
+        return features.reshape(-1, size)[self.feature_rows].ravel()
 
-    def question(self, observation: Any) -> tuple[Vector, Indices]:
+    def context_and_advice(self, observation: Any) -> tuple[Vector, Indices]:
         """The context's features and the policies' advice, each empty if the problem has none."""
-        if self.is_blind:
+        if self.ignores_observations:
             return NOTHING, NO_ADVICE
         has_policies = self.problem.policies is not None
         check_observation(self.observation_space, observation)
@@ -68,12 +68,17 @@ class Inputs:
             )
         return context
 
+    def arm_labels(self) -> Sequence[Any]:
+        """The arms' names if they have names, and otherwise their actions."""
+        first = self.first_action
+        return self.problem.arm_names or range(first, first + self.problem.arms)
+
     def arm(self, action: Any) -> int:
         """The arm, counted from 0, that a name or an action stands for."""
-        if isinstance(action, str) and self.places:
-            if action not in self.places:
-                raise ValueError(checks.unknown("arm", action, self.places))
-            return self.places[action]
+        if isinstance(action, str) and self.arms_by_name:
+            if action not in self.arms_by_name:
+                raise ValueError(checks.unknown("arm", action, self.arms_by_name))
+            return self.arms_by_name[action]
         first, last = self.first_action, self.first_action + self.problem.arms - 1
         return checks.whole("an arm", action, first, last) - first
 
@@ -82,8 +87,8 @@ class Inputs:
         if isinstance(available, str | Mapping) or not np.iterable(available):
             raise TypeError(f"available must be a list of arms, or a mask, not {available!r}")
         arms, given = self.problem.arms, list(available)
-        is_gymnasiums = isinstance(available, np.ndarray) and available.dtype == np.int8
-        if given and (is_gymnasiums or all(isinstance(each, bool | np.bool_) for each in given)):
+        is_gym_mask = isinstance(available, np.ndarray) and available.dtype == np.int8
+        if given and (is_gym_mask or all(isinstance(each, bool | np.bool_) for each in given)):
             if len(given) != arms or not set(given) <= {0, 1}:
                 raise ValueError(f"a mask needs True or False for each of the {arms} arms")
             offer = np.array(in_order("available", available, self.problem.arm_names), bool)
@@ -107,7 +112,7 @@ class Inputs:
         if type(reward) is not float:
             reward = _as_float(reward, low, high)
         if not low <= reward <= high:
-            checks.real("a reward", reward, -MAX_REWARD, MAX_REWARD)  # which no range allows
+            checks.real("a reward", reward, -MAX_REWARD, MAX_REWARD)  # refuses NaN and the like
             raise ValueError(
                 f"the reward {reward!r} is outside the reward range ({low:g}, {high:g}). Declare "
                 "the true range: make_agent(..., reward_range=(low, high)). bobw and restarting "
@@ -128,8 +133,8 @@ class Inputs:
                     "with the info that step() returned, which has 'side_rewards' and 'side_mask'"
                 )
             return np.full(len(seen), reward)
-        if self.sides is not None:
-            info = self.sides.translated(info)
+        if self.side_map is not None:
+            info = self.side_map.translated(info)
         values = np.array(info["side_rewards"], dtype=np.float64)
         if values.shape != seen.shape:
             raise ValueError(f"side_rewards must have shape {seen.shape}, not {values.shape}")
@@ -137,7 +142,7 @@ class Inputs:
             raise ValueError(f"side_mask is not the graph's row for action {arm}")
         valid = ~seen | ((values >= low) & (values <= high))
         checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
-        slack = 0.0 if self.sides is None else self.sides.slack
+        slack = 0.0 if self.side_map is None else self.side_map.slack
         if seen[arm] and abs(values[arm] - reward) > 1e-6 * abs(reward) + slack:
             raise ValueError(
                 f"the reward is {reward:g} but side_rewards has {values[arm]:g} for the same arm. "
@@ -147,8 +152,16 @@ class Inputs:
         return values
 
 
+def check_update(action: Any, chosen: int | None) -> None:
+    """Refuse an ``update`` that is not for the action that the last ``act`` chose."""
+    if chosen is None:
+        raise RuntimeError("update() needs an act() before it, and takes one reward per act()")
+    if not (action == chosen if type(action) is int else np.array_equal(action, chosen)):
+        raise ValueError(f"update() got the action {action!r}, but act() chose {chosen}")
+
+
 def _as_float(reward: Any, low: float, high: float) -> float:
-    if isinstance(reward, np.float32):  # vector envs round, at times past the range
+    if isinstance(reward, np.float32):  # a vector env's rounding can take it out of the range
         nearest = min(high, max(low, float(reward)))
         if abs(nearest) <= _MAX_FLOAT32 and np.float32(nearest) == reward:
             return nearest

@@ -42,10 +42,10 @@ def load_agent(
         ValueError: If the file is not a saved agent, is damaged, or comes from a newer release.
     """
     saved = migrated(*read_agent(Path(path)))
-    return revived(saved, env, seed=seed, policies=policies, observation_space=observation_space)
+    return restored(saved, env, seed=seed, policies=policies, observation_space=observation_space)
 
 
-def revived(
+def restored(
     saved: SavedAgent,
     env: gym.Env[Any, Any] | None,
     *,

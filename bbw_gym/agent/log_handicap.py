@@ -1,4 +1,4 @@
-"""What a log says of the fixed arms or policies, for algorithms that sum estimates of losses.
+"""How far a log puts each fixed arm or policy behind, for algorithms that sum estimated losses.
 
 Such an algorithm cannot take the log's rows as its own rounds. An arm that the log rarely played
 would get a wild estimate, and one that it never played an estimate with no evidence behind it, and

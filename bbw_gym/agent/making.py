@@ -73,7 +73,7 @@ def make_agent(
         _refuse_if_withheld(name, whole, {"policies"} & {*spec.reads})
     agent.inputs.observation_space = whole.observation_space
     if view is not None:
-        agent.enter(view)
+        agent.attach_to(view)
     return agent
 
 

@@ -1,4 +1,4 @@
-"""The outside of an agent that lives in a file. Each call is a transaction."""
+"""``open_agent``, and the agent that it returns, whose every call is a transaction in a file."""
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsFloat
 
 import gymnasium as gym
 
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.inputs import check_update
 from bbw_gym.agent.saving.agent_file import agent_bytes
-from bbw_gym.agent.serving import check_answers
 from bbw_gym.agent.tickets import Ticket
-from bbw_gym.durable.operations import Desk
-from bbw_gym.durable.request import Request
+from bbw_gym.durable.replica import Replica
+from bbw_gym.durable.requested_agent import RequestedAgent
 from bbw_gym.problem import Problem
 from bbw_gym.storage.database import Database, Result
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.files import replacing
+from bbw_gym.tables.log_columns import offer_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,10 +57,11 @@ def open_agent(
         raise ValueError(
             "give both expire_after, in seconds, and expired_reward, which is what silence is worth"
         )
-    request, expiry = Request(name, problem, seed, parameters), None
+    requested, expiry = RequestedAgent(name, problem, seed, parameters), None
     if expire_after is not None:
-        expiry = checks.positive("expire_after", expire_after), _silence(request, expired_reward)
-    return DurableAgent(Database(path), request, expiry)
+        age = checks.positive("expire_after", expire_after)
+        expiry = age, _checked_expired_reward(requested.agent, expired_reward)
+    return DurableAgent(Database(path), requested, expiry)
 
 
 class DurableAgent:
@@ -73,22 +76,23 @@ class DurableAgent:
     """
 
     def __init__(
-        self, database: Database, request: Request, expiry: tuple[float, float] | None
+        self, database: Database, requested: RequestedAgent, expiry: tuple[float, float] | None
     ) -> None:
         self.path = database.path
-        self._database, self._desk, self._expiry = database, Desk(database, request), expiry
-        self._acted: Ticket | None = None  # by an act() that awaits its update()
-        agent_bytes(request.saved)  # one that cannot be saved is refused before a file is made
+        self._database, self._replica, self._expiry = database, Replica(database, requested), expiry
+        self._acted: Ticket | None = None  # the ticket of an act() that awaits its update()
+        agent_bytes(requested.saved)  # one that cannot be saved is refused before a file is made
+        spare = requested.restored(requested.saved)  # to compile with, while the file is unlocked
         try:
-            database.prepare(self._desk.begin)
-            if database.read(self._desk.is_outdated):
-                request.revived(request.saved).rehearse()  # before it holds the file
-                database.transact(self._desk.follow)
-            database.read(self._desk.follow)
+            database.prepare(self._replica.fill_new_file)
+            if database.read(self._replica.is_outdated):
+                spare.precompile()
+                database.transact(self._replica.sync)
+            database.read(self._replica.sync)
         except BaseException:
             database.close()
             raise
-        request.revived(request.saved).rehearse()  # no process should wait while another compiles
+        spare.precompile()
 
     def decide(self, observation: Any = None, available: Any = None) -> Ticket:
         """Choose an arm and return its ticket, which any process may settle, also after a crash.
@@ -97,7 +101,7 @@ class DurableAgent:
             observation: The context, if the problem has one.
             available: Limits this choice to some arms: their names, their actions, or a mask.
         """
-        return self._do(lambda: self._desk.decide(observation, available))
+        return self._transact(lambda agent: agent.decide(observation, available))
 
     def settle(
         self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -107,11 +111,11 @@ class DurableAgent:
         A second reward for the same id is a ``ValueError`` that changes nothing, so it is safe to
         send one again when in doubt.
         """
-        return self._do(lambda: self._desk.close(id, "settled", reward, info))
+        return self._transact(lambda agent: agent.settle(id, reward, info))
 
     def cancel(self, id: int) -> Ticket:
         """Close a decision without learning from it, and return its ticket."""
-        return self._do(lambda: self._desk.close(id, "cancelled"))
+        return self._transact(lambda agent: agent.cancel(id))
 
     def expire(self, older_than: float, reward: float) -> list[Ticket]:
         """Settle the decisions that have been open too long, and return their tickets.
@@ -121,19 +125,19 @@ class DurableAgent:
             reward: What each is settled with, which is what silence is worth.
         """
         age = checks.real("older_than", older_than, 0.0)
-        reward = _silence(self._desk.request, reward)
-        return self._do(lambda: self._desk.expire(age, reward))
+        reward = _checked_expired_reward(self._replica.requested.agent, reward)
+        return self._transact(lambda _: self._expire(age, reward))
 
     def act(self, observation: Any = None, available: Any = None) -> int:
         """The arm to play. Acting again before ``update`` cancels the earlier decision."""
 
-        def work() -> Ticket:
-            if self._acted is not None and self._desk.is_open(self._acted.id):
-                self._desk.close(self._acted.id, "cancelled")
-            return self._desk.decide(observation, available)
+        def work(agent: AlgorithmAgent) -> Ticket:
+            if self._acted is not None and agent.store.get(self._acted.id):
+                agent.cancel(self._acted.id)
+            return agent.decide(observation, available)
 
         with self._database.lock:
-            self._acted = self._do(work)
+            self._acted = self._transact(work)
             return self._acted.action
 
     def update(
@@ -141,7 +145,7 @@ class DurableAgent:
     ) -> None:
         """Settle the decision of this object's last ``act``."""
         with self._database.lock:
-            check_answers(action, None if self._acted is None else self._acted.action)
+            check_update(action, None if self._acted is None else self._acted.action)
             assert self._acted is not None
             self.settle(self._acted.id, reward, info)
             self._acted = None
@@ -149,8 +153,8 @@ class DurableAgent:
     def scores(self, observation: Any = None) -> Vector:
         """Each arm's estimated reward, as an array in the order of the actions."""
         with self._database.lock:
-            self._do(self._desk.catch_up)
-            return self._desk.agent.scores(observation)
+            self._transact(AlgorithmAgent.catch_up)
+            return self._replica.agent.scores(observation)
 
     def add_arm(self, name: str | None = None, features: Any = None) -> int:
         """Add an arm for every process, and return its action.
@@ -158,7 +162,15 @@ class DurableAgent:
         It needs a ``name`` if the arms have names, and ``features`` if they have fixed features.
         The arm stays in the file, so call this once and not at each start.
         """
-        return self._do(lambda: self._desk.add_arm(name, features))
+
+        def change(agent: AlgorithmAgent) -> int:
+            earlier = offer_text(tuple(agent.inputs.arm_labels()))
+            action = agent.add_arm(name, features)
+            row = action, name, self._replica.store.last_id, earlier
+            self._database.execute("INSERT INTO added_arms VALUES (?, ?, ?, ?)", row)
+            return action
+
+        return self._change_and_snapshot(change)
 
     def learn_from(self, log: Any, **columns: Any) -> None:
         """Learn from decisions that another policy made: a DataFrame, or the path of a file.
@@ -167,40 +179,40 @@ class DurableAgent:
         not join the history. Call this once and not at each start, since a log that is given twice
         is learned twice.
         """
-        agent = self._do(lambda: self._desk.agent)
-        arms, rows = agent.problem.arms, agent.checked_log(log, **columns)
+        reader = self._transact(lambda agent: agent)
+        arms, rows = reader.problem.arms, reader.checked_log(log, **columns)
 
-        def work() -> None:
-            if self._desk.agent.problem.arms != arms:
+        def change(agent: AlgorithmAgent) -> None:
+            if agent.problem.arms != arms:
                 raise RuntimeError("an arm was added while the log was being read; try again")
-            self._desk.agent.study(rows)
+            agent.learn_checked_log(rows)
 
-        self._alter(work)
+        self._change_and_snapshot(change)
 
     @property
     def problem(self) -> Problem:
         """The problem, with the arms that have been added."""
-        return self._do(lambda: self._desk.agent.problem)
+        return self._transact(lambda agent: agent.problem)
 
     @property
     def probabilities(self) -> Vector | None:
         """The distribution of the last decision, whichever process made it."""
-        return self._do(lambda: self._desk.agent.probabilities)
+        return self._transact(lambda agent: agent.probabilities)
 
     @property
     def open_decisions(self) -> list[Ticket]:
         """The tickets that are not settled yet, oldest first."""
-        return [each.ticket for each in self._do(self._desk.waiting).values()]
+        return self._transact(lambda agent: agent.open_decisions)
 
     @property
     def max_open(self) -> int:
         """How many decisions may be open at once. It can be set, for every process."""
-        return self._do(lambda: self._desk.agent.max_open)
+        return self._transact(lambda agent: agent.max_open)
 
     @max_open.setter
     def max_open(self, limit: int) -> None:
         limit = checks.whole("max_open", limit, 1)
-        self._alter(lambda: setattr(self._desk.agent, "max_open", limit))
+        self._change_and_snapshot(lambda agent: setattr(agent, "max_open", limit))
 
     def history(self, *, everything: bool = False) -> "pd.DataFrame":
         """The decisions that have a reward, as the DataFrame that ``read_history`` gives.
@@ -209,17 +221,17 @@ class DurableAgent:
         """
         from bbw_gym.storage.history import read_history  # pandas is slow to import
 
-        self._do(lambda: None)  # so that those that are overdue have expired
+        self._transact(lambda _: None)  # which expires the overdue decisions
         return read_history(self.path, everything=everything)
 
     def save(self, path: str | Path) -> None:
         """Write the agent and its open decisions, but not its history, for ``load_agent``."""
-        with replacing(self._elsewhere(path)) as draft:
-            draft.write_bytes(self._do(self._desk.saved))
+        with replacing(self._other_path(path)) as draft:
+            draft.write_bytes(self._transact(lambda agent: agent_bytes(agent.as_saved())))
 
     def backup(self, path: str | Path) -> None:
         """Copy the whole file, for ``open_agent``. Others can go on using it meanwhile."""
-        with closing(Database(self.path)) as source, replacing(self._elsewhere(path)) as draft:
+        with closing(Database(self.path)) as source, replacing(self._other_path(path)) as draft:
             source.copy_to(draft)
 
     def close(self) -> None:
@@ -238,44 +250,48 @@ class DurableAgent:
             "each process, or save it and load a copy"
         )
 
-    def _do(self, work: Callable[[], Result]) -> Result:
+    def _transact(self, work: Callable[[AlgorithmAgent], Result]) -> Result:
         """Do some work on the agent as the file now has it."""
-        desk = self._desk
+        replica = self._replica
 
         def step() -> Result:
-            desk.follow()
-            if self._expiry is not None and desk.expire(*self._expiry):
+            replica.sync()
+            if self._expiry is not None and self._expire(*self._expiry):
                 self._database.commit_so_far()  # they stay expired even if the work is refused
-                desk.trusted = True
-                desk.follow()
-            result = work()
-            desk.tidy()
+                replica.journal.in_sync = True
+                replica.sync()
+            result = work(replica.agent)
+            replica.snapshot_if_due()
             return result
 
         with self._database.lock:
             result = self._database.transact(step)
-            desk.trusted = True
+            replica.journal.in_sync = True
             return result
 
-    def _alter(self, change: Callable[[], None]) -> None:
+    def _change_and_snapshot(self, change: Callable[[AlgorithmAgent], Result]) -> Result:
         """Make a change that the journal has no event for."""
 
-        def work() -> None:
-            self._desk.catch_up()
-            self._desk.trusted = False
-            change()
-            self._desk.start_anew()
+        def work(agent: AlgorithmAgent) -> Result:
+            agent.catch_up()
+            self._replica.journal.in_sync = False
+            result = change(agent)
+            self._replica.restart_journal()
+            return result
 
-        self._do(work)
+        return self._transact(work)
 
-    def _elsewhere(self, path: str | Path) -> Path:
+    def _expire(self, age: float, reward: float) -> list[Ticket]:
+        agent, store = self._replica.agent, self._replica.store
+        return [agent.close_decision(id, "expired", reward) for id in store.overdue(age)]
+
+    def _other_path(self, path: str | Path) -> Path:
         if Path(path).exists() and Path(path).samefile(self.path):
             raise ValueError(f"the agent lives in {path}, which is always up to date; name another")
         return Path(path)
 
 
-def _silence(request: Request, reward: Any) -> float:
-    """The checked reward of a decision that expires."""
-    if request.agent.problem.graph is not None:
+def _checked_expired_reward(agent: AlgorithmAgent, reward: Any) -> float:
+    if agent.problem.graph is not None:
         raise ValueError("decisions cannot expire on a feedback graph, for want of side rewards")
-    return request.agent.inputs.outcome(0, reward, None)[0]
+    return agent.inputs.outcome(0, reward, None)[0]

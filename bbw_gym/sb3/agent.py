@@ -18,7 +18,7 @@ from stable_baselines3.common.utils import (
 from bbw_gym.agent import make_agent, problem_of
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.attach import attach, check_noise
-from bbw_gym.agent.loading import revived
+from bbw_gym.agent.loading import restored
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.sb3 import files
 from bbw_gym.sb3.vec_envs import holds_worlds, latest_curves, mean_totals, one_env
@@ -316,7 +316,7 @@ class SB3Agent(BaseAlgorithm):
 
 
 def _revived(saved: SavedAgent, envs: Any, seed: int | None = None) -> AlgorithmAgent:
-    agent = revived(saved, None if envs is None else one_env(envs), seed=seed)
+    agent = restored(saved, None if envs is None else one_env(envs), seed=seed)
     if envs is not None:
         _check_arms(agent, envs)
     return agent

@@ -1,4 +1,4 @@
-"""One process's connection to a durable agent's file, which threads share and forks leave."""
+"""One process's connection to a durable agent's file. Threads share it, and a fork closes it."""
 
 import errno
 import os
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 APPLICATION_ID = int.from_bytes(b"bbwA")
 FORMAT = 1
-PATIENCE = 60.0  # seconds to wait for another process's transaction
+LOCK_TIMEOUT = 60.0  # seconds to wait for another process's transaction
 SMALLEST_DATABASE = 512  # bytes
 
 TABLES = (
@@ -63,7 +63,7 @@ class Database:
         """Get ready to write. If the file is new, make its tables and ``fill`` them."""
 
         def create() -> None:
-            if self._is_blank():  # still, now that no other process can write
+            if self._is_blank():  # asked again, now that no other process can write
                 self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 self.execute(f"PRAGMA user_version = {FORMAT}")
                 for table in TABLES:
@@ -74,7 +74,7 @@ class Database:
             self._connect("rwc")
             blank = self.transact(self._is_blank, writes=False)
             try:
-                self._patiently("PRAGMA journal_mode = WAL")
+                self._retrying("PRAGMA journal_mode = WAL")
             except sqlite3.Error as error:
                 raise self._explained(error) from error
             if blank:
@@ -85,7 +85,7 @@ class Database:
 
         def checked() -> Result:
             if self._is_blank():
-                raise self._foreign()
+                raise self._not_an_agent()
             return work()
 
         return self.transact(checked, writes=False)
@@ -95,7 +95,7 @@ class Database:
         with self.lock:
             connection = self._connection or self._connect("rw")
             try:
-                self._patiently("BEGIN IMMEDIATE" if writes else "BEGIN")
+                self._retrying("BEGIN IMMEDIATE" if writes else "BEGIN")
                 result = work()
                 self.execute("COMMIT")
             except sqlite3.Error as error:
@@ -108,7 +108,7 @@ class Database:
     def commit_so_far(self) -> None:
         """Within a transaction, keep what is done and start another. Others may write between."""
         self.execute("COMMIT")
-        self._patiently("BEGIN IMMEDIATE")
+        self._retrying("BEGIN IMMEDIATE")
 
     def copy_to(self, path: Path) -> None:
         """Write the file, as it is at one moment, to a new or empty one."""
@@ -138,7 +138,7 @@ class Database:
         if not (needed := self.path.parent if mode == "rwc" else self.path).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(needed))
         if self.path.exists() and 0 < self.path.stat().st_size < SMALLEST_DATABASE:
-            raise self._foreign()  # SQLite would write over a file of one byte
+            raise self._not_an_agent()  # SQLite would write over a file of one byte
         try:
             self._connection = connection = sqlite3.connect(
                 f"{self.path.as_uri()}?mode={mode}",
@@ -148,16 +148,16 @@ class Database:
                 check_same_thread=False,
             )
             self.execute = connection.execute
-            self._patiently("PRAGMA synchronous = FULL")
-            self.execute("PRAGMA fullfsync = ON")  # without which macOS leaves it in a cache
+            self._retrying("PRAGMA synchronous = FULL")
+            self.execute("PRAGMA fullfsync = ON")  # or macOS may leave a commit in a cache
         except sqlite3.Error as error:
             self.disconnect()
             raise self._explained(error) from error
         return connection
 
-    def _patiently(self, statement: str) -> Any:
-        """SQLite's own waiting backs off until busy neighbours starve it, and is deaf to Ctrl-C."""
-        deadline = time.monotonic() + PATIENCE
+    def _retrying(self, statement: str) -> Any:
+        """Retry while the file is locked. SQLite's own wait can be starved, and ignores Ctrl-C."""
+        deadline = time.monotonic() + LOCK_TIMEOUT
         while True:
             try:
                 return self.execute(statement).fetchone()
@@ -167,9 +167,9 @@ class Database:
             time.sleep(0.001)
 
     def _is_blank(self) -> bool:
-        """Whether nothing is in it yet. If what is in it is not for this release, it is refused."""
+        """Whether the file is still empty. One of another kind or a newer format is refused."""
         owner, version, tables = (
-            self._patiently(query)[0]
+            self._retrying(query)[0]
             for query in (
                 "PRAGMA application_id",
                 "PRAGMA user_version",
@@ -179,12 +179,12 @@ class Database:
         if not (owner or version or tables):
             return True
         if owner != APPLICATION_ID:
-            raise self._foreign()
+            raise self._not_an_agent()
         if version > FORMAT:
             raise ValueError(f"{self.path} has format {version}, from a newer bbw-gym; upgrade it")
         return False
 
-    def _foreign(self) -> ValueError:
+    def _not_an_agent(self) -> ValueError:
         return NotAnAgentError(
             f"{self.path} is not a file that open_agent made, and was left as it is. "
             "(A file from agent.save is for load_agent.)"
@@ -193,11 +193,11 @@ class Database:
     def _explained(self, error: sqlite3.Error) -> Exception:
         match _code(error):
             case sqlite3.SQLITE_NOTADB:
-                return self._foreign()
+                return self._not_an_agent()
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:
                 return self.damaged(error)
             case sqlite3.SQLITE_BUSY:
-                return TimeoutError(f"another process has held {self.path} for {PATIENCE:g} s")
+                return TimeoutError(f"another process has held {self.path} for {LOCK_TIMEOUT:g} s")
             case sqlite3.SQLITE_FULL:
                 return OSError(errno.ENOSPC, f"the disk is full. {self.path} is as it was")
             case sqlite3.SQLITE_IOERR:
@@ -218,22 +218,24 @@ def _code(error: sqlite3.Error) -> int:
 
 _databases: weakref.WeakSet[Database] = weakref.WeakSet()
 _registry_lock = threading.Lock()
-_paused: list[Database] = []
+_locked_for_fork: list[Database] = []
 
 
-def _pause() -> None:
+def _before_fork() -> None:
     _registry_lock.acquire()
     for database in list(_databases):
         database.lock.acquire()
-        _paused.append(database)
+        _locked_for_fork.append(database)
         database.disconnect()
 
 
-def _go_on() -> None:
-    while _paused:
-        _paused.pop().lock.release()
+def _after_fork() -> None:
+    while _locked_for_fork:
+        _locked_for_fork.pop().lock.release()
     _registry_lock.release()
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(before=_pause, after_in_parent=_go_on, after_in_child=_go_on)
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

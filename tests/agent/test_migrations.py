@@ -112,8 +112,8 @@ def test_what_was_learned_is_carried_over(file):
             assert np.array_equal(new[path][name], fields[name]), (path, name)
         assert "format-1" in label(file) or fields.keys() <= new[path].keys()
     assert [list(ticket) for ticket in agent.open_decisions] == [each[:3] for each in old.tickets]
-    for row, each in enumerate(agent.waiting.values()):
-        notes = {key.replace(".tuned", ""): note for key, note in each.record.items()}
+    for row, each in enumerate(agent.store.all()):
+        notes = {key.replace(".tuned", ""): note for key, note in each.notes.items()}
         for key in notes.keys() & old.notes.keys():
             assert np.array_equal(notes[key], old.notes[key][row]), key
         assert not notes.get("player.algorithm.by_fallback")
@@ -144,7 +144,7 @@ def test_it_settles_its_decisions_and_goes_on_with_the_best_arm(name):
     if guaranteed:
         assert agent.algorithm.handed_over == 0
         restricted = 2 if name == "added-arm" else 0  # which were open when the arm came
-        assert agent.algorithm.ledger.round == agent.made + 1 - restricted
+        assert agent.algorithm.ledger.round == agent.store.made + 1 - restricted
 
 
 @pytest.mark.parametrize("name", CONVERGED)
@@ -198,8 +198,8 @@ def check_that_nothing_is_lost(path, opener):
         agent.save(path.with_name("saved"))
     agent, waiting = load_agent(path.with_name("saved")), history[history["status"] == "open"]
     assert [ticket.id for ticket in agent.open_decisions] == waiting["id"].tolist() != []
-    for ticket, _, record in agent.waiting.values():
-        assert record["player.decision.probabilities"][ticket.action] == ticket.probability
+    for ticket, _, notes, _ in agent.store.all():
+        assert notes["player.decision.probabilities"][ticket.action] == ticket.probability
     with opener() as agent:
         for ticket in agent.open_decisions:
             settle(agent, ticket)
@@ -238,10 +238,10 @@ def test_a_durable_file_that_is_refused_is_left_as_it_is(durable):
 def test_a_kill_before_the_rewrite_is_committed_changes_nothing(durable):
     def work():
         def die(self):
-            start_anew(self)
+            restart_journal(self)
             os.kill(os.getpid(), signal.SIGKILL)
 
-        start_anew, Replica.start_anew = Replica.start_anew, die
+        restart_journal, Replica.restart_journal = Replica.restart_journal, die
         opener()
 
     path, opener = durable

@@ -68,7 +68,7 @@ def test_policies_are_judged_with_the_propensities():
     problem = Problem(2, policies=[lambda x: 0, int])
     assert deficits_in(checked, problem, advice)[0] > 300
     with pytest.raises(ValueError, match="needs the log's propensities"):
-        make_agent("bobw", problem).study(checked._replace(propensities=None))
+        make_agent("bobw", problem).learn_checked_log(checked._replace(propensities=None))
 
 
 @pytest.mark.parametrize("name", ["bobw", "linucb"])
@@ -76,9 +76,9 @@ def test_a_log_teaches_contexts_and_leaves_an_open_action_as_it_was(name):
     agent = make_agent(name, Problem(4, observation_space=spaces.Box(0, 1, (1,))), 0)
     log = logged([0.25] * 4, 2000).assign(x0=np.arange(2000) % 2)
     log["reward"] = 1.0 * (log["action"] == log["x0"])
-    action, notes = agent.act([1]), copy.deepcopy(agent.notebook.take())
+    action, notes = agent.act([1]), copy.deepcopy(agent.note_fields.read())
     agent.learn_from(log)
-    np.testing.assert_equal(agent.notebook.take(), notes)
+    np.testing.assert_equal(agent.note_fields.read(), notes)
     agent.update(action, 1.0 * (action == 1))
     assert agent.scores([0]) == pytest.approx([1, 0, 0, 0], abs=0.02)
     assert agent.scores([1]) == pytest.approx([0, 1, 0, 0], abs=0.02)

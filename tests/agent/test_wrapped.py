@@ -164,7 +164,7 @@ def test_features_graph_and_advice_follow_the_actions():
     env = reversed_actions(star)
     assert problem_of(env).graph.astype(int).tolist() == [[1, 0, 1], [0, 1, 1], [1, 1, 1]]
     env.reset(seed=0)
-    sides = make_agent("ucb-n", env).inputs.sides.translated(env.step(0)[4])
+    sides = make_agent("ucb-n", env).inputs.side_map.translated(env.step(0)[4])
     assert sides["side_rewards"].tolist() == pytest.approx([0.9, 0, 0.1])
 
 

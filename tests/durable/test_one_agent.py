@@ -122,7 +122,7 @@ def test_act_and_update(opener):
 
 def test_a_reward_goes_to_its_arm_even_if_a_replay_draws_another(opener):
     first, second = opener("ucb1"), opener("ucb1")
-    second._desk.agent.reseed(99)
+    second._replica.agent.reseed(99)
     tickets = [first.decide() for _ in range(30)]
     for ticket in tickets:
         second.settle(ticket.id, ticket.action / 2)

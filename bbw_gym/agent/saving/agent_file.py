@@ -10,7 +10,7 @@ In formats 2 and 3 the archive's entry ``contents`` is the JSON of a ``SavedAgen
 that JSON lacks is ``{kind: ...}``, and an array names another entry of the archive.
 
 In format 1 the entry ``about`` is JSON, and the others are ``problem.*``, ``state.*`` (every field
-of every part, by its path) and ``open.*`` (the open decisions' records, a row each).
+of every part, by its path) and ``open.*`` (the open decisions' notes, a row each).
 """
 
 import copy
@@ -45,8 +45,8 @@ class SavedAgent:
     problem: dict[str, Any]
     counters: dict[str, Any]
     state: dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
-    tickets: list[Any]  # of the open decisions, each with its number after it,
-    notes: dict[str, Any]  # and their notes by path, with a row for each ticket
+    tickets: list[Any]  # each open decision's id, action, probability and number
+    notes: dict[str, Any]  # by path, with a row for each ticket
     afresh: dict[str, Callable[[Any], None] | None] = field(default_factory=dict)
 
 
@@ -58,7 +58,7 @@ class Code:
 
 
 def without_code(value: Any) -> Any:
-    """A copy of an agent's parameters to keep with it, which no lambda stops from being pickled."""
+    """A copy of an agent's parameters, with a ``Code`` in place of each function or object."""
     if type(value) is dict:
         return {key: without_code(each) for key, each in value.items()}
     if type(value) in (list, tuple, set):
@@ -106,17 +106,18 @@ def agent_from(file: BinaryIO, path: str) -> tuple[SavedAgent, int]:
     if version.isdigit() and int(version) > FORMAT:
         raise ValueError(f"{path} has format {int(version)}, from a newer bbw-gym; upgrade it")
     archive = file.read()
-    if version not in _READERS or _digest(version, archive) != digest:
+    if version not in (b"1", b"2", b"3") or _digest(version, archive) != digest:
         raise ValueError(f"{path} is damaged: it was cut short or altered after it was saved")
+    read = _read_format_1 if version == b"1" else _read_format_2
     with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
         try:
-            return _READERS[version](dict(arrays)), int(version)
+            return read(dict(arrays)), int(version)
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from None
 
 
 def _digest(version: bytes, archive: bytes) -> bytes:
-    """With an altered number, a file would be given the wrong migrations."""
+    """The checksum. It covers the format's number, which decides what migrations are run."""
     covered = archive if version in (b"1", b"2") else version + archive
     return hashlib.sha256(covered).hexdigest().encode()
 
@@ -146,18 +147,15 @@ def _read_format_1(arrays: dict[str, Any]) -> SavedAgent:
 
 
 def _add_what_format_1_lacks(saved: SavedAgent) -> None:
-    """Its ids counted the decisions, every arm was on offer, and the player kept no averages."""
+    """In format 1 ids counted the decisions, every arm was on offer, and no averages were kept."""
     arms, count = saved.problem["arms"], len(saved.tickets)
     saved.counters["made"] = saved.counters.pop("next_id")
     saved.tickets = [[*ticket, ticket[0]] for ticket in saved.tickets]
     saved.state["player"] |= {"counts": np.zeros(arms), "losses": np.zeros(arms)}
-    saved.state["player.decision"]["advice"] %= arms  # before any decision it counted the policies
+    saved.state["player.decision"]["advice"] %= arms  # it began as the policies' indices
     saved.state["player.decision"] |= {"offer": np.ones(arms, bool), "restricted": False}
     saved.notes["player.decision.offer"] = np.ones((count, arms), bool)
     saved.notes["player.decision.restricted"] = np.zeros(count, bool)
-
-
-_READERS = {b"1": _read_format_1, b"2": _read_format_2, b"3": _read_format_2}
 
 
 def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:

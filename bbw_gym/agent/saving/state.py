@@ -14,6 +14,7 @@ A class adds to the declarations of its bases. The parts inside a part are alway
 import functools
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +24,7 @@ from bbw_gym.compiled.part import field_storage
 from bbw_gym.problem import Problem
 
 State: TypeAlias = dict[str, dict[str, Any]]  # by a part's path, and then by a field's name
-Record: TypeAlias = dict[str, Any]  # one decision's notes, by their paths
+Notes: TypeAlias = dict[str, Any]  # one decision's notes, by their paths
 
 
 def state_of(root: object) -> State:
@@ -51,7 +52,7 @@ def restore(root: object, state: State) -> None:
         stored, wanted = state.get(path, {}), _saved_fields(part)
         missing = [name for name in wanted if name not in stored]
         if not _declares(part):
-            # Its new fields start afresh, unless one may be an old field under a new name.
+            # A field that the file lacks keeps its first value, unless it may have been renamed.
             missing, wanted = missing if stored.keys() - set(wanted) else [], list(stored)
         if missing:
             raise ValueError(f"the saved agent lacks {path}.{missing[0]}")
@@ -60,8 +61,8 @@ def restore(root: object, state: State) -> None:
             put(part, name, stored[name])
 
 
-class Notebook:
-    """Takes the notes of one decision from all the parts, and puts them back."""
+class NoteFields:
+    """The ``NOTES`` fields of all the parts, which are read and written together."""
 
     def __init__(self, root: object) -> None:
         self.places = {
@@ -71,27 +72,36 @@ class Notebook:
         }
         self._root = root
         self._arrays: list[tuple[str, Any]] = []
-        self._cells: list[tuple[str, Any]] = []
+        self._scalars: list[tuple[str, Any]] = []
 
     def __reduce__(self) -> Any:
-        return Notebook, (self._root,)
+        return NoteFields, (self._root,)
 
-    def take(self) -> Record:
+    def read(self) -> Notes:
         if self._arrays or self._find_storage():
-            record = {key: array.copy() for key, array in self._arrays}
-            return record | {key: cell.value for key, cell in self._cells}
+            notes = {key: array.copy() for key, array in self._arrays}
+            return notes | {key: cell.value for key, cell in self._scalars}
         notes = {key: getattr(part, name) for key, (part, name) in self.places.items()}
         return {key: v.copy() if isinstance(v, np.ndarray) else v for key, v in notes.items()}
 
-    def put_back(self, record: Record) -> None:
+    def write(self, notes: Notes) -> None:
         if self._arrays or self._find_storage():
             for key, array in self._arrays:
-                array[...] = record[key]
-            for key, cell in self._cells:
-                cell.value = record[key]
+                array[...] = notes[key]
+            for key, cell in self._scalars:
+                cell.value = notes[key]
         else:
             for key, (part, name) in self.places.items():
-                put(part, name, record[key])
+                put(part, name, notes[key])
+
+    @contextmanager
+    def preserved(self) -> Iterator[None]:
+        """Put the present notes back at the end of the block."""
+        notes = self.read()
+        try:
+            yield
+        finally:
+            self.write(notes)
 
     def _find_storage(self) -> bool:
         """Once all the parts are compiled, their notes stay in place and are quick to copy."""
@@ -100,17 +110,17 @@ class Notebook:
             if (where := field_storage(*place)) is None:
                 return False
             found.append((key, where))
-        self._cells = [each for each in found if not isinstance(each[1], np.ndarray)]
+        self._scalars = [each for each in found if not isinstance(each[1], np.ndarray)]
         self._arrays = [each for each in found if isinstance(each[1], np.ndarray)]
         return True
 
-    def checked(self, record: Record) -> Record:
-        """The notes that these parts keep, out of a record from a file."""
+    def checked(self, notes: Notes) -> Notes:
+        """The notes that these parts keep, out of those that a file holds."""
         for key, (part, name) in self.places.items():
-            if key not in record:
+            if key not in notes:
                 raise ValueError(f"the saved agent's open decisions lack {key}")
-            check_fit(part, name, record[key], key.removesuffix(f".{name}"))
-        return {key: record[key] for key in self.places}
+            check_fit(part, name, notes[key], key.removesuffix(f".{name}"))
+        return {key: notes[key] for key in self.places}
 
 
 def put(part: object, name: str, value: Any) -> None:
@@ -150,23 +160,23 @@ def parts_of(root: object) -> dict[str, object]:
 
 
 def _walk(root: object) -> list[tuple[str, object]]:
-    """The same, where a part that two others share has both paths."""
+    """Every part with its path. A part that two others share is listed under both paths."""
     found, opened = [("player", root)], set()
     for path, part in found:
         if id(part) not in opened:
             opened.add(id(part))
             for name, value in _fields(part).items():
-                found += _holders_in(value, f"{path}.{name}")
+                found += _parts_in(value, f"{path}.{name}")
     return found
 
 
-def _holders_in(value: Any, path: str) -> Iterator[tuple[str, object]]:
+def _parts_in(value: Any, path: str) -> Iterator[tuple[str, object]]:
     if inspect.ismethod(value):
-        yield from _holders_in(value.__self__, path)
+        yield from _parts_in(value.__self__, path)
     elif isinstance(value, list | tuple | dict):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _holders_in(each, f"{path}.{key}")
-    elif isinstance(value, Part) or (_is_plain_object(value) and not _is_given(value)):
+            yield from _parts_in(each, f"{path}.{key}")
+    elif isinstance(value, Part) or (_is_plain_object(value) and not _is_code_or_problem(value)):
         yield path, value
 
 
@@ -180,8 +190,7 @@ def _is_plain_object(value: object) -> bool:
     )
 
 
-def _is_given(value: object) -> bool:
-    """Whether it is code or the problem, which are never state."""
+def _is_code_or_problem(value: object) -> bool:
     return (
         isinstance(value, Problem | type | functools.partial)
         or inspect.isroutine(value)
@@ -230,7 +239,7 @@ def _saved_fields(part: object) -> list[str]:
 
 
 def _is_data(value: Any) -> bool:
-    """Whether a field is saved as a value. A list that mixes parts with data is, and is refused."""
+    """Whether a field is saved as a value. Saving then refuses a list of both parts and data."""
     if isinstance(value, list | tuple | dict) and value:
         return any(map(_is_data, value.values() if isinstance(value, dict) else value))
-    return not (_is_given(value) or any(_holders_in(value, "")))
+    return not (_is_code_or_problem(value) or any(_parts_in(value, "")))

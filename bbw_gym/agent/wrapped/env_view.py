@@ -1,11 +1,12 @@
-"""The one place that derives a problem from an env, as its wrappers present it.
+"""Deriving a problem from an env, as its wrappers present it.
 
-Structure is carried through the wrappers where their effect can be worked out, and is *withheld*
-where it cannot. What was worked out or taken on trust is checked in play by a witness.
+The world's structure is carried through the wrappers where their effect can be worked out, and is
+*withheld* where it cannot. A ``RoundCheck`` confirms in play that the effect is as assumed.
 """
 
 import functools
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,10 +14,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.agent.wrapped.probing import Rewards, lists_arms, noisy_rewards
+from bbw_gym.agent.wrapped.probing import RewardRange, has_rows_of, noisy_rewards
 from bbw_gym.agent.wrapped.round_check import RoundCheck
 from bbw_gym.agent.wrapped.side_observations import SideObservationMap
-from bbw_gym.agent.wrapped.wrapper_effects import Unknowable, WrapperEffects, named
+from bbw_gym.agent.wrapped.wrapper_effects import UnknownEffect, WrapperEffects, named
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.problem.problem import UNBOUNDED, EncodedSpace, Problem
 from bbw_gym.support.arrays import Indices, bounds
@@ -40,44 +41,46 @@ class EnvView:
     def __init__(self, env: gym.Env[Any, Any], assumed: tuple[float, float] = (0.0, 1.0)) -> None:
         if not isinstance(env, gym.Env):
             raise TypeError(f"expected a Gymnasium env or a Problem, not {env!r}")
-        self.env, self.layers = env, WrapperEffects(env)
+        self.env, self.wrappers = env, WrapperEffects(env)
         self.world: Any = env.unwrapped
         self.first_action = int(getattr(env.action_space, "start", 0))
         self.arms: Indices | None = None  # the world's arm for each action
         self.contexts: Any = None  # what each of the world's observations becomes, if it changes
-        self.sides: SideObservationMap | None = None
-        self.rows: Indices | None = None  # each action's row of features, if they are out of order
+        self.side_map: SideObservationMap | None = None
+        self.feature_rows: Indices | None = None  # each action's row, if they are out of order
         self._arranged: Problem | None = None
         self.withheld: dict[str, str] = {}
         declared = getattr(self.world, "problem", None)
         self.inner = declared if isinstance(declared, Problem) else _from_spaces(env, assumed)
         self.problem = self.inner
-        if self.layers.all:
-            self.problem = self._wrapped() if self.inner is declared else self._rewarded()
+        if self.wrappers.all:
+            self.problem = (
+                self._wrapped_world() if self.inner is declared else self._wrapped_other_env()
+            )
 
     @property
     def arranged(self) -> Problem:
-        """The problem of an agent that puts each observation's ``rows`` in order for itself."""
+        """The problem of an agent that puts an observation's rows in the order of the actions."""
         return self._arranged or self.problem
 
-    def witness(self, reads: Problem) -> RoundCheck | None:
-        """What checks that the structure in ``reads`` holds, where a wrapper might break it."""
+    def round_check(self, reads: Problem) -> RoundCheck | None:
+        """A check that the structure in ``reads`` holds, if a wrapper might break it."""
         structured = any(each is not None for each in (reads.graph, reads.features, reads.policies))
         structured |= bool(reads.arm_features)
-        if not (structured and self.layers.all and hasattr(self.world, "simulator")):
+        if not (structured and self.wrappers.all and hasattr(self.world, "simulator")):
             return None
         if self.arms is None:
-            return None  # the world's structure is withheld, so this is the agent's own
-        watches = reads.policies is not None and self.problem.policies is not None
+            return None  # the world's structure is withheld, so `reads` did not come from it
+        checks_contexts = reads.policies is not None and self.problem.policies is not None
         if reads.arm_features and self.problem.arm_features:
-            watches = not self._observations_change
-        return RoundCheck(self.world, self.layers, self.arms, self.contexts, watches)
+            checks_contexts = not self._observations_change
+        return RoundCheck(self.world, self.wrappers, self.arms, self.contexts, checks_contexts)
 
-    def _rewarded(self) -> Problem:
+    def _wrapped_other_env(self) -> Problem:
         kept = self.inner.keeping(["observation_space"], self._rewards().range)
         return kept.withholding(self.withheld)
 
-    def _wrapped(self) -> Problem:
+    def _wrapped_world(self) -> Problem:
         inner, actions = self.inner, self.env.action_space
         if not isinstance(actions, spaces.Discrete):
             reason = f"a bandit agent needs a Discrete action space, not {actions}"
@@ -88,78 +91,75 @@ class EnvView:
         same_arms = arms is not None and np.array_equal(arms, np.arange(inner.arms))
         same = same_arms and not self._observations_change
         if isinstance(inner.observation_space, EncodedSpace) and not same:
-            self.withheld["models"] = self._because("columns or arms", self.layers.all)
+            self.withheld["models"] = self._because("columns or arms", self.wrappers.all)
         rewards = self._rewards()
-        if inner.arm_features:
-            return self._with_arm_features(int(actions.n), rewards, space)
-        return Problem(
-            inner.arm_names if same_arms and inner.arm_names else int(actions.n),
+        build = functools.partial(
+            Problem,
             reward_range=rewards.range,
             unbounded_noise=rewards.unbounded_noise,
             horizon=inner.horizon,
+        )
+        if inner.arm_features:
+            return self._with_arm_features(int(actions.n), build, space).withholding(self.withheld)
+        return build(
+            inner.arm_names if same_arms and inner.arm_names else int(actions.n),
             graph=self._graph(),
             features=None if inner.features is None or arms is None else inner.features[arms],
             policies=inner.policies if same else self._policies(),
             observation_space=space,
         ).withholding(self.withheld)
 
-    def _with_arm_features(self, count: int, rewards: Rewards, space: Any) -> Problem:
+    def _with_arm_features(self, count: int, build: Callable[..., Problem], space: Any) -> Problem:
         """Features are carried if each row of the observation still describes a known arm."""
         inner, arms = self.inner, self.arms
-        build = functools.partial(
-            Problem,
-            count,
-            reward_range=rewards.range,
-            unbounded_noise=rewards.unbounded_noise,
-            horizon=inner.horizon,
-        )
         if arms is not None and isinstance(space, spaces.Box):
-            if self._lists(arms):
-                carried = build(observation_space=space, arm_features=space.low.size // count)
-                return carried.withholding(self.withheld)
-            if self._lists(np.arange(inner.arms)):
+            if self._has_rows_of(arms):
+                return build(count, observation_space=space, arm_features=space.low.size // count)
+            if self._has_rows_of(np.arange(inner.arms)):
                 low, high = (end.reshape(inner.arms, -1)[arms] for end in (space.low, space.high))
                 box = spaces.Box(low.ravel(), high.ravel(), dtype=low.dtype)
-                arranged = build(observation_space=box, arm_features=low.shape[1])
-                self.rows, self._arranged = arms, arranged.withholding(self.withheld)
+                arranged = build(count, observation_space=box, arm_features=low.shape[1])
+                self.feature_rows, self._arranged = arms, arranged.withholding(self.withheld)
         self.withheld["arm_features"] = (
-            self._because("observations or actions", self.layers.all)
-            if self.rows is None
-            else f"{named(self.layers.changing('action'))} moves the actions and not the rows of "
+            self._because("observations or actions", self.wrappers.all)
+            if self.feature_rows is None
+            else f"{named(self.wrappers.changing('action'))} moves the actions and not the rows of "
             "the observation. Give make_agent the env itself, or move the rows too"
         )
-        return build(observation_space=space).withholding(self.withheld)
+        return build(count, observation_space=space)
 
-    def _lists(self, arms: Indices) -> bool:
+    def _has_rows_of(self, arms: Indices) -> bool:
         if not self._observations_change:
             return np.array_equal(arms, np.arange(self.inner.arms))
-        with suppress(Unknowable, TypeError, ValueError):  # or they are no arrays
-            return lists_arms(self.layers, self.inner, arms)
+        with suppress(UnknownEffect, TypeError, ValueError):  # they may not be arrays
+            return has_rows_of(self.wrappers, self.inner, arms)
         return False
 
     def _arms(self, count: int) -> Indices | None:
-        with suppress(Unknowable):
+        with suppress(UnknownEffect):
             actions = range(self.first_action, self.first_action + count)
-            arms = np.array(self.layers.images("action", actions))
+            arms = np.array(self.wrappers.images("action", actions))
             if arms.shape == (count,) and np.isin(arms, range(self.inner.arms)).all():
                 return arms.astype(np.int64)
         for name in ("graph", "features", "policies"):
             if getattr(self.inner, name) is not None:
-                self.withheld[name] = self._because("actions", self.layers.changing("action"))
+                self.withheld[name] = self._because("actions", self.wrappers.changing("action"))
         return None
 
     def _observation_space(self) -> spaces.Space[Any] | None:
         """The wrapped space. A world without contexts has none, however it is wrapped."""
         inner, space = self.inner, self.env.observation_space
-        self._observations_change = bool(self.layers.changing("observation"))
+        self._observations_change = bool(self.wrappers.changing("observation"))
         if not self._observations_change:
             return inner.observation_space if inner.context_size else None
         if inner.arm_features and space.is_np_flattenable:
             return space
         if inner.kind != "contextual" or not space.is_np_flattenable:
             return None
-        with suppress(Unknowable, AttributeError, TypeError, ValueError):  # or they are no arrays
-            images = self.layers.images("observation", self.world.instance.observations)
+        with suppress(
+            UnknownEffect, AttributeError, TypeError, ValueError
+        ):  # they may not be arrays
+            images = self.wrappers.images("observation", self.world.instance.observations)
             self.contexts = np.array(images, dtype=np.float32)
         if isinstance(space, spaces.Box) and self.contexts is not None:
             fits = self.contexts.shape[1:] == space.shape
@@ -176,56 +176,58 @@ class EnvView:
         with suppress(AttributeError, ValueError):  # an arm is out of reach, or contexts merge
             seen = self.contexts if self._observations_change else self.world.instance.observations
             return TablePolicies(actions[self.world.advice].T, seen.reshape(len(seen), -1))
-        self.withheld["policies"] = self._because("observations or actions", self.layers.all)
+        self.withheld["policies"] = self._because("observations or actions", self.wrappers.all)
         return None
 
     def _graph(self) -> Any:
         if self.inner.graph is None:
             return None
-        if self.layers.sticky:
-            self.withheld["graph"] = self._because("actions", self.layers.sticky)
+        if self.wrappers.sticky:
+            self.withheld["graph"] = self._because("actions", self.wrappers.sticky)
         if self.arms is not None and "graph" not in self.withheld:
-            changes = self.layers.changing("reward")
-            reward = self.layers.function("reward") if changes else None
+            changes = self.wrappers.changing("reward")
+            reward = self.wrappers.function("reward") if changes else None
             world = self.inner.arms, self.inner.reward_range
-            self.sides = SideObservationMap(
+            self.side_map = SideObservationMap(
                 self.arms, *world, reward, unbounded=self.inner.unbounded_noise
             )
             return self.inner.graph[np.ix_(self.arms, self.arms)]
-        if self.inner.hides_rewards:  # which an agent that is not shown the graph would read
+        if self.inner.hides_rewards:  # without the graph, an agent would use the hidden rewards
             self.withheld["arms"] = self.withheld["graph"]
         return None
 
-    def _rewards(self) -> Rewards:
+    def _rewards(self) -> RewardRange:
         """The range that the rewards are mapped to; if that is not known, the world's.
 
-        Play checks a range that was taken on trust. With unbounded noise it cannot, so a wrapper
-        that is known to change the rewards, in an unknown way, then leaves no range.
+        An assumed range is safe, since each reward is checked against it. With unbounded noise no
+        reward is, so a wrapper that changes the rewards in an unknown way then leaves no range.
         """
-        inner, changes = self.inner, self.layers.changing("reward")
-        if changes or self.layers.opaque:
-            self.withheld["reward_range"] = self._because("rewards", changes or self.layers.opaque)
+        inner, changes = self.inner, self.wrappers.changing("reward")
+        if changes or self.wrappers.opaque:
+            self.withheld["reward_range"] = self._because(
+                "rewards", changes or self.wrappers.opaque
+            )
         if not (changes and inner.has_range):
-            return Rewards(inner.reward_range, inner.unbounded_noise)
-        unknown = Rewards(inner.reward_bounds, inner.unbounded_noise)
+            return RewardRange(inner.reward_range, inner.unbounded_noise)
+        unknown = RewardRange(inner.reward_bounds, inner.unbounded_noise)
         if any(isinstance(each, gym.wrappers.NormalizeReward) for each in changes):
-            return Rewards(UNBOUNDED, inner.unbounded_noise)
-        if any(each in self.layers.opaque for each in changes):
+            return RewardRange(UNBOUNDED, inner.unbounded_noise)
+        if any(each in self.wrappers.opaque for each in changes):
             return unknown
         try:
             if inner.unbounded_noise:
-                return noisy_rewards(self.layers, *inner.reward_range)
-            paid = self.layers.images("reward", np.linspace(*inner.reward_range, 65).tolist())
-        except Unknowable:
+                return noisy_rewards(self.wrappers, *inner.reward_range)
+            paid = self.wrappers.images("reward", np.linspace(*inner.reward_range, 65).tolist())
+        except UnknownEffect:
             if inner.graph is not None:
                 self.withheld["graph"] = self.withheld["reward_range"]
             return unknown
         low, high = float(np.min(paid)), float(np.max(paid))
-        return Rewards((low, high), False) if low < high else unknown
+        return RewardRange((low, high), False) if low < high else unknown
 
     @staticmethod
-    def _because(what: str, layers: list[Any]) -> str:
-        return f"{named(layers)} changes the {what} in a way that cannot be undone or foreseen"
+    def _because(what: str, wrappers: list[Any]) -> str:
+        return f"{named(wrappers)} changes the {what} in a way that cannot be undone or foreseen"
 
 
 def _from_spaces(env: gym.Env[Any, Any], assumed: tuple[float, float]) -> Problem:

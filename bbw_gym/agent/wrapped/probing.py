@@ -12,7 +12,7 @@ from bbw_gym.support.arrays import Indices, Vector
 FAR = 50  # a reward is taken to lie within 2^FAR spans of the range of the means
 
 
-class Rewards(NamedTuple):
+class RewardRange(NamedTuple):
     """A problem's ``reward_range`` and ``unbounded_noise``."""
 
     range: tuple[float, float]
@@ -26,25 +26,25 @@ def with_tails(low: float, high: float) -> Vector:
 
 
 @np.errstate(all="ignore")
-def noisy_rewards(layers: WrapperEffects, low: float, high: float) -> Rewards:
+def noisy_rewards(wrappers: WrapperEffects, low: float, high: float) -> RewardRange:
     """What becomes of rewards whose noise is unbounded, and whose means are in this range.
 
     An affine function carries the range of the means along, and one that levels off bounds the
     rewards. After any other, the means depend on the noise's law, so nothing bounds them.
     """
     given = with_tails(low, high)
-    paid = np.array(layers.images("reward", given.tolist()), float)
+    paid = np.array(wrappers.images("reward", given.tolist()), float)
     first, last = paid[given == low][0], paid[given == high][0]
     line = first + (last - first) * (given - low) / (high - low)
     if first != last and np.allclose(paid, line, 1e-5, 1e-5 * abs(last - first)):
-        return Rewards((float(min(first, last)), float(max(first, last))), True)
+        return RewardRange((float(min(first, last)), float(max(first, last))), True)
     least, most = float(paid.min()), float(paid.max())
     if np.isfinite(paid).all() and least < most and np.allclose(paid[[0, -1]], paid[[9, -10]]):
-        return Rewards((least, most), False)
-    return Rewards(UNBOUNDED, True)
+        return RewardRange((least, most), False)
+    return RewardRange(UNBOUNDED, True)
 
 
-def lists_arms(layers: WrapperEffects, problem: Problem, arms: Indices) -> bool:
+def has_rows_of(wrappers: WrapperEffects, problem: Problem, arms: Indices) -> bool:
     """Whether the wrapped observation has a row for each of these arms, in this order.
 
     That is so if the first row alone depends on the first arm, and the rows move with the arms.
@@ -55,7 +55,7 @@ def lists_arms(layers: WrapperEffects, problem: Problem, arms: Indices) -> bool:
     changed, moved = drawn.copy(), drawn.copy()
     changed[arms[0]], moved[arms] = other[arms[0]], drawn[np.roll(arms, 1)]
     probes = [each.reshape(space.shape) for each in (drawn, changed, moved)]
-    images = np.array(layers.images("observation", probes), float)
+    images = np.array(wrappers.images("observation", probes), float)
     if images[0].size % len(arms):
         return False
     drawn, changed, moved = images.reshape(3, len(arms), -1)

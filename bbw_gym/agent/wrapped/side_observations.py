@@ -1,4 +1,4 @@
-"""A graph's side observations, which travel in ``info`` and so miss the env's wrappers."""
+"""Applying an env's wrappers to a graph's side observations, which bypass them in ``info``."""
 
 import functools
 import itertools
@@ -39,7 +39,7 @@ class SideObservationMap:
         return result
 
     def described(self) -> dict[str, Any]:
-        """As data. A file holds no code, so the reward's function becomes a broken line."""
+        """As data. A file holds no code, so the reward's function is made piecewise linear."""
         knots = self.reward and _knots(self.reward, *self.world_range, self.unbounded)
         return {**vars(self), "reward": knots}
 
@@ -48,7 +48,7 @@ class SideObservationMap:
         """The inverse of ``described``."""
         if (knots := data["reward"]) is None:
             return cls(**data)
-        beyond = np.nan if data.get("unbounded") else None  # which an agent refuses
+        beyond = np.nan if data.get("unbounded") else None  # an agent refuses a reward of NaN
         line = functools.partial(np.interp, xp=knots[0], fp=knots[1], left=beyond, right=beyond)
         low, high = data["world_range"]
         size = _size(knots[1][(low <= knots[0]) & (knots[0] <= high)])

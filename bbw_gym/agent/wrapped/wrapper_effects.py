@@ -36,10 +36,10 @@ HARMLESS: list[type] = [
     wrappers.RenderCollection,
     wrappers.TimeLimit,
 ]
-CLOCKED = wrappers.TimeAwareObservation  # its function looks fixed until it is stepped
+TIME_AWARE = wrappers.TimeAwareObservation  # its function changes, but only when it is stepped
 
 
-class Unknowable(Exception):
+class UnknownEffect(Exception):
     """Wrappers change something in a way that cannot be worked out. The message names them."""
 
 
@@ -56,12 +56,12 @@ class WrapperEffects:
         self.sticky = [w for w in self.all if _steps_like(w, wrappers.StickyAction)]
 
     def changing(self, kind: str) -> list[Any]:
-        """Those that say that they change this kind of thing, by their class or by their space."""
+        """The wrappers whose class or space shows that they change this one of the ``KINDS``."""
         space = f"{kind}_space"
         return [
             each
             for each in self.all
-            if each not in self.sticky  # its actions name the same arms
+            if each not in self.sticky  # a sticky wrapper's actions still name the same arms
             and (
                 isinstance(each, KINDS[kind])
                 or (kind == "reward" and isinstance(each, wrappers.NormalizeReward))
@@ -70,33 +70,33 @@ class WrapperEffects:
         ]
 
     def function(self, kind: str) -> Function:
-        """All that they do to it, as a function whose use leaves them as they are."""
+        """What the wrappers do to this kind, as one function that does not change their state."""
         steps = []
         for each in self.changing(kind):
             if _steps_like(each, wrappers.NormalizeReward):
                 steps.append(functools.partial(_normalised, each))
-            elif isinstance(each, KINDS[kind]) and not isinstance(each, CLOCKED):
-                steps.append(getattr(_twin(each), kind))
+            elif isinstance(each, KINDS[kind]) and not isinstance(each, TIME_AWARE):
+                steps.append(getattr(_copy_of(each), kind))
             else:
-                raise Unknowable(named([each]))
+                raise UnknownEffect(named([each]))
         return functools.partial(_through, steps[::-1] if kind == "action" else steps)
 
     @np.errstate(all="ignore")  # a function is tried on values that may never come
     def images(self, kind: str, values: Sequence[Any]) -> list[Any]:
-        """What they make of each value, provided that they always make the same of it."""
+        """What the wrappers turn each value into, provided that they always do the same."""
         try:
             function = self.function(kind)
             few = [function(copy.copy(value)) for value in values[:16]]
             if data_equivalence(few, [function(copy.copy(v)) for v in values[:16][::-1]][::-1]):
                 return few + [function(copy.copy(value)) for value in values[16:]]
         except Exception as error:  # it cannot be copied, or works only within an episode
-            raise Unknowable(named(self.changing(kind))) from error
-        raise Unknowable(named(self.changing(kind)))
+            raise UnknownEffect(named(self.changing(kind))) from error
+        raise UnknownEffect(named(self.changing(kind)))
 
 
-def named(layers: Sequence[Any]) -> str:
+def named(chain: Sequence[Any]) -> str:
     """The wrappers' classes, for a message."""
-    return " or ".join(type(each).__name__ for each in layers)
+    return " or ".join(type(each).__name__ for each in chain)
 
 
 def _steps_like(wrapper: Any, kind: Any) -> bool:
@@ -107,13 +107,13 @@ def _steps_like(wrapper: Any, kind: Any) -> bool:
     )
 
 
-def _twin(wrapper: Any) -> Any:
+def _copy_of(wrapper: Any) -> Any:
     """A copy around the same env. Only cloudpickle copies what a function's closure holds."""
-    twin = copy.deepcopy(wrapper, {id(wrapper.env): wrapper.env})
+    result = copy.deepcopy(wrapper, {id(wrapper.env): wrapper.env})
     for name, value in vars(wrapper).items():
         if inspect.isfunction(value):
-            setattr(twin, name, pickle.loads(cloudpickle.dumps(value)))
-    return twin
+            setattr(result, name, pickle.loads(cloudpickle.dumps(value)))
+    return result
 
 
 def _through(steps: Sequence[Function], value: Any) -> Any:

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
-from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.serving import Question
+from bbw_gym.agent.algorithm_agent import AlgorithmAgent, DecisionInput
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
@@ -75,7 +74,7 @@ class Outsider:
         self.in_mind: Query | None = None  # its last query, until that has had its reward
 
     def player(self, seed: int) -> Player:
-        return Player(self.proxy, Problem(self.arms), stream("agent", seed), adaptive=True)
+        return Player(self.proxy, Problem(self.arms), stream("agent", seed), scales_losses=False)
 
     def ask(self, query: Query) -> None:
         self.in_mind = None
@@ -144,7 +143,7 @@ class AdvisedAgent(AlgorithmAgent):
     ) -> Ticket:
         info = copy.deepcopy(info)  # the caller may use it again before it is taught
         with self._lock:
-            number, ticket = self._find(id).number, super().settle(id, reward, info)
+            number, ticket = self.store.find(id).number, super().settle(id, reward, info)
             self._untold[number] = self._news(ticket.id, ticket.action, reward, info)
             return ticket
 
@@ -154,27 +153,27 @@ class AdvisedAgent(AlgorithmAgent):
             del self._queries[ticket.id]
             return ticket
 
-    def answer(self, question: Question) -> int:
+    def _choose(self, checked: DecisionInput) -> int:
         if self._untold:
             self.catch_up()
-        self._asked = Query(question[0])
+        self._asked = Query(checked[0])
         for outsider in self.outsiders:
             outsider.ask(self._asked)
-        return super().answer(question)
+        return super()._choose(checked)
 
     def catch_up(self) -> None:
         super().catch_up()
         self._tell([self._untold.pop(number) for number in sorted(self._untold)])
 
-    def study(self, log: Log) -> None:
-        super().study(log)
+    def learn_checked_log(self, log: Log) -> None:
+        super().learn_checked_log(log)
         observations = [None] * len(log.arms) if log.observations is None else log.observations
         rows = zip(observations, log.arms.tolist(), log.rewards.tolist(), strict=True)
         self._tell(News(Query(seen), arm, reward, {}) for seen, arm, reward in rows)
 
     def _news(self, id: int | None, action: int, reward: Any, info: Any) -> News:
         arm, reward = int(action) - self.inputs.first_action, float(np.asarray(reward).item())
-        info = info if self.inputs.sides is None else self.inputs.sides.translated(info)
+        info = info if self.inputs.side_map is None else self.inputs.side_map.translated(info)
         return News(self._queries.pop(id), arm, reward, {} if info is None else info)
 
     def _tell(self, rewards: Iterable[News]) -> None:

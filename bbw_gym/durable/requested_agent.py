@@ -1,4 +1,4 @@
-"""What ``open_agent`` was asked for, and whether a file holds that."""
+"""The agent that ``open_agent`` was asked for, and how a file's agent differs from it."""
 
 import reprlib
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem import Problem
 
-_WORDS = {
+_NAMES_IN_MESSAGES = {
     "arms": "the number of arms",
     "arm_names": "the list of the arms' names",
     "table": "the policies' table",
@@ -28,7 +28,7 @@ _WORDS = {
 }
 
 
-class Request:
+class RequestedAgent:
     """The agent as ``make_agent`` makes it. It has the code, which a file cannot hold."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Request:
         self.agent = make_agent(name, env, seed, **parameters)
         self.saved = self.agent.as_saved()
         whole = env if isinstance(env, Problem) else EnvView(env).problem
-        # The agent's own problem lacks what it does not read, but has the range that it uses.
+        # The file remembers the whole problem, since the agent's own lacks what it does not read.
         structure = {"observation_space": _outline(whole.observation_space)} | described(whole)
         del structure["reward_range"], structure["unbounded_noise"]
         self.origin: dict[str, Any] = {"problem": structure, "keywords": sorted(parameters)}
@@ -62,24 +62,28 @@ class Request:
         elif not self.agent.problem.arm_features:
             yield from _differences(first, self.origin["problem"], ["observation_space"])
         try:
-            problem = described(self._grown(saved))
+            problem = described(self._with_added_arms(saved))
         except (ValueError, IndexError):
-            problem = mine.problem  # it cannot grow into the file's, and the next line says why
+            problem = mine.problem  # it cannot be given the file's arms; the next line says why
         yield from _differences(saved.problem, problem, list(problem))
         yield from _differences(saved.problem, mine.problem, ["rows"])
         yield from _differences(saved.counters, mine.counters, ["first_action"])
-        # A default that nobody gave stays as it was, whatever this release's is.
+        # Only parameters that were given are compared, since a release may change a default.
         given = sorted({*origin["keywords"], *self.origin["keywords"]})
         yield from _differences(saved.parameters, mine.parameters, given)
 
-    def revived(self, saved: SavedAgent) -> AlgorithmAgent:
+    def restored(self, saved: SavedAgent) -> AlgorithmAgent:
         """The agent in a snapshot, with this request's code and the arms that it has gained."""
-        agent = make_agent(saved.name, self._grown(saved), **saved.parameters)
+        agent = make_agent(saved.name, self._with_added_arms(saved), **saved.parameters)
         agent.resume(saved)
-        agent.take_seat_of(self.agent)
+        agent.inputs.side_map = self.agent.inputs.side_map
+        if agent.problem.arms == self.agent.problem.arms:
+            agent.round_check = self.agent.round_check
+        if not agent.problem.arm_features:
+            agent.inputs.observation_space = self.agent.inputs.observation_space
         return agent
 
-    def _grown(self, saved: SavedAgent) -> Problem:
+    def _with_added_arms(self, saved: SavedAgent) -> Problem:
         problem, names = self.agent.problem, saved.problem["arm_names"]
         features = saved.problem["features"]
         for arm in range(problem.arms, saved.problem["arms"]):
@@ -93,7 +97,7 @@ def _differences(
 ) -> Iterator[str]:
     for key in list(given | stored) if keys is None else keys:
         if not _same(old := stored.get(key), new := given.get(key)):
-            word, old, new = _WORDS.get(key, key), _brief(old), _brief(new)
+            word, old, new = _NAMES_IN_MESSAGES.get(key, key), _brief(old), _brief(new)
             yield f"{word} differs" if old == new else f"{word} is {old} in the file, not {new}"
 
 

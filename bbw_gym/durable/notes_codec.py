@@ -1,4 +1,4 @@
-"""One decision's notes as bytes."""
+"""Turning one decision's notes into bytes, and back."""
 
 import math
 import struct
@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from bbw_gym.agent.saving.state import Record
+from bbw_gym.agent.saving.state import Notes
 
 _CODES = {"b": "?", "i": "q", "f": "d"}
 _CHECKSUM = struct.Struct("<I")
 
 
-class Layout:
+class NotesCodec:
     """The arrays' bytes, then the scalars', then a CRC-32 of both.
 
     ``fields`` has each note's path, its numpy type and its shape, in the order of the bytes.
@@ -25,7 +25,7 @@ class Layout:
         self.scalars = [key for key, _, shape in fields if not shape]
         codes = (_CODES[np.dtype(kind).kind] for _, kind, shape in fields if not shape)
         self.numbers = struct.Struct("<" + "".join(codes))
-        self.start = 0  # of the scalars
+        self.start = 0  # where the scalars begin
         for key, kind, shape in fields:
             if shape:
                 self.arrays.append((key, np.dtype(kind), tuple(shape), self.start))
@@ -33,27 +33,27 @@ class Layout:
         self.size = self.start + self.numbers.size + _CHECKSUM.size
 
     @classmethod
-    def of(cls, record: Record) -> Self:
-        notes = {key: np.asarray(value) for key, value in record.items()}
-        widest_first = sorted(notes.items(), key=lambda note: -note[1].itemsize)  # for alignment
+    def of(cls, notes: Notes) -> Self:
+        arrays = {key: np.asarray(value) for key, value in notes.items()}
+        widest_first = sorted(arrays.items(), key=lambda note: -note[1].itemsize)  # for alignment
         return cls([[key, note.dtype.str, list(note.shape)] for key, note in widest_first])
 
     def shapes(self) -> dict[str, list[int]]:
         return {key: shape for key, _, shape in self.fields}
 
-    def packed(self, record: Record) -> bytes:
-        pieces = [record[key].astype(kind, copy=False).tobytes() for key, kind, _, _ in self.arrays]
-        pieces.append(self.numbers.pack(*[record[key] for key in self.scalars]))
+    def packed(self, notes: Notes) -> bytes:
+        pieces = [notes[key].astype(kind, copy=False).tobytes() for key, kind, _, _ in self.arrays]
+        pieces.append(self.numbers.pack(*[notes[key] for key in self.scalars]))
         content = b"".join(pieces)
         return content + _CHECKSUM.pack(zlib.crc32(content))
 
-    def is_whole(self, notes: bytes) -> bool:
-        content, checksum = notes[: -_CHECKSUM.size], notes[-_CHECKSUM.size :]
-        return len(notes) == self.size and checksum == _CHECKSUM.pack(zlib.crc32(content))
+    def is_whole(self, packed: bytes) -> bool:
+        content, checksum = packed[: -_CHECKSUM.size], packed[-_CHECKSUM.size :]
+        return len(packed) == self.size and checksum == _CHECKSUM.pack(zlib.crc32(content))
 
-    def unpacked(self, notes: bytes) -> Record:
-        buffer = bytearray(notes)
-        record = dict(zip(self.scalars, self.numbers.unpack_from(notes, self.start), strict=True))
+    def unpacked(self, packed: bytes) -> Notes:
+        buffer = bytearray(packed)
+        notes = dict(zip(self.scalars, self.numbers.unpack_from(packed, self.start), strict=True))
         for key, kind, shape, start in self.arrays:
-            record[key] = np.ndarray(shape, kind, buffer, start)
-        return record
+            notes[key] = np.ndarray(shape, kind, buffer, start)
+        return notes

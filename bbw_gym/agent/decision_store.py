@@ -1,0 +1,159 @@
+"""Where an agent keeps its decisions between ``decide`` and learning from their rewards."""
+
+import secrets
+from abc import ABC, abstractmethod
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bbw_gym.agent.inputs import Inputs
+from bbw_gym.agent.saving.state import Notes
+from bbw_gym.agent.tickets import Ticket
+from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
+
+# Where the ids of a loaded agent start. A spreadsheet keeps 15 digits, and JavaScript a few more.
+LATER_IDS = range(10**13, 10**15 - 10**13)
+
+Status: TypeAlias = Literal["settled", "expired", "cancelled"]
+Outcome: TypeAlias = tuple[float, Vector]  # a reward, and the side rewards on a graph
+
+
+class OpenDecision(NamedTuple):
+    """What is kept of a decision until its reward comes."""
+
+    ticket: Ticket
+    number: int  # how many decisions came before it
+    notes: Notes
+    packed: bytes = b""  # the notes as bytes, if they were read from a file
+
+
+class DecisionStore(ABC):
+    """The open decisions, in memory or in a file. Its length is how many there are.
+
+    Attributes:
+        made: How many decisions have been made.
+        unlearned: The notes and the outcome of each decision that is closed but not yet learned
+            from, by the decision's number.
+    """
+
+    def __init__(self, inputs: Inputs, made: int) -> None:
+        self.inputs, self.made = inputs, made
+        self.unlearned: dict[int, tuple[Notes, Outcome]] = {}
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def add(self, probability: float, notes: Notes, observation: Any) -> Ticket:
+        """Give a new decision an id, count it in ``made``, and keep it."""
+
+    @abstractmethod
+    def get(self, id: int) -> OpenDecision | None:
+        """The decision with this id, if it is open."""
+
+    @abstractmethod
+    def why_not_open(self, id: int) -> str:
+        """The end of an error message that begins with the decision's id."""
+
+    @abstractmethod
+    def all(self) -> list[OpenDecision]:
+        """The open decisions, oldest first."""
+
+    @abstractmethod
+    def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
+        """Take out a decision that is being closed. A cancelled one has no outcome."""
+
+    @abstractmethod
+    def start_learning(self) -> int:
+        """Hear that ``unlearned`` will now be learned. Return the oldest open decision's number."""
+
+    @abstractmethod
+    def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
+        """Give each open decision new notes, by its id. All notes now have the template's shape."""
+
+    def start_deciding(self) -> None:  # noqa: B027
+        """Hear that a decision's input was accepted, so that the algorithm will now change."""
+
+    def find(self, id: int) -> OpenDecision:
+        """The open decision with this id, or an error that says what became of it."""
+        if (decision := self.get(id := checks.whole("a decision's id", id, 0))) is None:
+            raise ValueError(f"decision {id} {self.why_not_open(id)}")
+        return decision
+
+    def ticket(self, id: int, probability: float, notes: Notes) -> Ticket:
+        """A decision's ticket, with the arm's name and the offer as a user knows them."""
+        arm = int(notes["player.decision.arm"])
+        ticket = Ticket(id, self.inputs.first_action + arm, probability)
+        ticket.arms = labels = self.inputs.arm_labels()
+        if self.inputs.problem.arm_names:
+            ticket.name = labels[arm]
+        if notes["player.decision.restricted"]:
+            offered = np.flatnonzero(notes["player.decision.offer"]).tolist()
+            ticket.available = tuple(labels[each] for each in offered)
+        return ticket
+
+
+class MemoryStore(DecisionStore):
+    """Open decisions in a dict."""
+
+    def __init__(self, inputs: Inputs, made: int, ids: "IdCounter") -> None:
+        super().__init__(inputs, made)
+        self.ids = ids
+        self.by_id: dict[int, OpenDecision] = {}  # oldest first
+
+    def __len__(self) -> int:
+        return len(self.by_id)
+
+    def add(self, probability: float, notes: Notes, observation: Any) -> Ticket:
+        ticket = self.ticket(self.ids.next, probability, notes)
+        self.by_id[ticket.id] = OpenDecision(ticket, self.made, notes)
+        self.ids.next += 1
+        self.made += 1
+        return ticket
+
+    def put(self, id: int, probability: float, number: int, notes: Notes) -> None:
+        """Keep a decision that was made and counted earlier."""
+        self.by_id[id] = OpenDecision(self.ticket(id, probability, notes), number, notes)
+
+    def get(self, id: int) -> OpenDecision | None:
+        return self.by_id.get(id)
+
+    def why_not_open(self, id: int) -> str:
+        if self.ids.first <= id < self.ids.next:
+            return "is closed already"
+        if self.ids.first == 0:
+            return "was never made"
+        return "is unknown: it is closed already, or was made after this agent was saved"
+
+    def all(self) -> list[OpenDecision]:
+        return list(self.by_id.values())
+
+    def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
+        del self.by_id[decision.ticket.id]
+
+    def start_learning(self) -> int:
+        return next(iter(self.by_id.values())).number if self.by_id else self.made
+
+    def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
+        for ticket, number, *_ in self.all():
+            self.put(ticket.id, ticket.probability, number, notes[ticket.id])
+
+
+class IdCounter:
+    """Counts up from ``first``. By default that is a random number of 14 or 15 digits.
+
+    A file cannot know which ids were handed out after it was written, or by another process that
+    opened it too. So an agent that comes from a file or a pickle starts far from all of them.
+    """
+
+    def __init__(self, first: int | None = None) -> None:
+        self.first = self.next = secrets.choice(LATER_IDS) if first is None else first
+
+    def __reduce__(self) -> Any:
+        return IdCounter, ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "IdCounter":
+        copy = IdCounter(self.first)
+        copy.next = self.next
+        return copy

@@ -1,0 +1,61 @@
+"""The file's list of recent changes to the agent, which each process applies to its own copy.
+
+Each event's checksum goes on from that of the one before. So a process that finds its last
+checksum in the journal knows that its copy and the file have the same past.
+"""
+
+import secrets
+import struct
+import zlib
+from collections.abc import Callable
+
+from bbw_gym.storage.database import Database
+
+# An event is its kind, a number and a reward, and then any notes and side rewards.
+HEAD = struct.Struct("<cqd")
+DECIDED = b"d"  # its number is the decision's id
+SETTLED = b"s"  # its number counts the decisions that came before
+CANCELLED = b"c"
+LEARNED = b"l"  # from all settled decisions; its number is that of the oldest open one
+
+
+class Journal:
+    """One process's position in the journal.
+
+    ``in_sync`` says that the process's agent holds nothing that the file may lack. It is cleared
+    before the agent changes and set after the commit, so a rollback leaves it cleared.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.step = self.checksum = 0
+        self.in_sync = False
+
+    def append(self, event: bytes) -> None:
+        self.in_sync = False
+        self.step, self.checksum = self.step + 1, zlib.crc32(event, self.checksum)
+        self.database.execute(
+            "INSERT INTO journal VALUES (?, ?, ?)", (self.step, self.checksum, event)
+        )
+
+    def replay(self, apply: Callable[[bytes], None]) -> bool:
+        """Apply the events after this position. Return False if the journal lacks the position."""
+        rows = self.database.execute(
+            "SELECT step, checksum, event FROM journal WHERE step >= ? ORDER BY step", (self.step,)
+        ).fetchall()
+        self.in_sync = False
+        if not rows or rows[0][:2] != (self.step, self.checksum):
+            return False
+        for step, checksum, event in rows[1:]:
+            if not isinstance(event, bytes) or zlib.crc32(event, self.checksum) != checksum:
+                raise self.database.damaged("its journal was altered")
+            apply(event)
+            self.step, self.checksum = step, checksum
+        self.in_sync = True
+        return True
+
+    def restart(self) -> None:
+        """Empty the journal, so that no process finds its position and all load the snapshot."""
+        self.database.execute("DELETE FROM journal")
+        self.checksum = secrets.randbits(32)
+        self.append(b"anew")
