@@ -45,4 +45,4 @@ def uncompiled(monkeypatch):
 @pytest.fixture
 def undrawn(monkeypatch):
     """For a report whose pictures nobody opens. They are made, but drawing them is slow."""
-    monkeypatch.setattr("bbw_gym.reports.report._save", lambda figure, stem, look: "")
+    monkeypatch.setattr("bbw_gym.reports.report._save", lambda figure, stem, options: "")

@@ -1,15 +1,14 @@
-"""The demonstration: ``bobw`` beside two rivals, in worlds that hold still, fight or change."""
+"""The runs, the table and the figure of ``bbw demo``, which sets ``bobw`` beside two rivals."""
 
 from typing import Any
 
 import gymnasium as gym
-import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
 from bbw_gym.experiments.results.results import Results
 from bbw_gym.experiments.runs.match import Match
-from bbw_gym.reports.panels import ShownOnce, label_ends, tidy
+from bbw_gym.reports.panels import label_ends, new_figure, style_axes
 from bbw_gym.reports.plots import draw_band
 from bbw_gym.reports.styles import Style, add_legend
 from bbw_gym.reports.tables import with_margin
@@ -22,7 +21,7 @@ RIVALS = {
     "Linear": ("lints", "exp2"),
     "Contextual": ("lints", "exp4"),
 }
-ROLES: dict[str, Style] = {
+LINE_STYLES: dict[str, Style] = {
     "bobw": {"color": BLUE, "linewidth": 2.6, "zorder": 3},
     "made for still worlds": {"color": ORANGE},
     "made for adversaries": {"color": GREEN, "linestyle": "--"},
@@ -56,25 +55,25 @@ def demo_table(results: Results) -> pd.DataFrame:
             name = f"{world} {scene}"
             others = [f"{agent} {cells[name, agent]:>13}" for agent in rivals]
             rows.append([world, scene, cells[name, "bobw"], *others])
-    return pd.DataFrame(rows, columns=["world", "scene", *ROLES])
+    return pd.DataFrame(rows, columns=["world", "scene", *LINE_STYLES])
 
 
 def demo_figure(results: Results) -> Figure:
     curves = dict(iter(results.curves().groupby(["world", "agent"])))
-    figure = plt.figure(FigureClass=ShownOnce, figsize=(12.5, 9.4), layout="constrained")
+    figure = new_figure(12.5, 9.4)
     grid = figure.subplots(4, 4, sharex=True)
     for column, (world, rivals) in enumerate(RIVALS.items()):
         grid[0, column].set_title(TITLES.get(world, world), fontsize=14, weight="bold")
         grid[-1, column].set_xlabel("round", fontsize=11)
         for row, scene in enumerate(SCENES):
             axes, ends = grid[row, column], []
-            for agent, style in zip(("bobw", *rivals), ROLES.values(), strict=True):
+            for agent, style in zip(("bobw", *rivals), LINE_STYLES.values(), strict=True):
                 rows = curves[f"{world} {scene}", agent]
                 draw_band(axes, rows, "round", style)
                 ends.append((rows["mean"].iloc[-1], agent, style["color"]))
             axes.margins(x=0)
-            tidy(axes)
+            style_axes(axes)
             label_ends(axes, ends)
             grid[row, 0].set_ylabel(f"{scene.title()}\nregret", fontsize=13)
-    add_legend(figure, ROLES, fontsize=13)
+    add_legend(figure, LINE_STYLES, fontsize=13)
     return figure

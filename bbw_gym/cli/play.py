@@ -1,4 +1,4 @@
-"""Playing a world by hand."""
+"""``bbw play``: playing a world by hand."""
 
 import re
 import secrets
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 RIVALS = ("bobw", "thompson", "exp3", "thompson-n", "exp3-g", "lints", "uniform")
 RIVAL_SEEDS = 30
-HAND_GAP = 0.3  # the worlds' own default is too fine to find in a few dozen rounds
+EASY_GAP = 0.3  # the worlds' own default is too small to find in a few dozen rounds
 
 
 def play(
@@ -37,7 +37,7 @@ def play(
     """Play a world by hand, then see your regret beside the agents'."""
     seed = secrets.randbelow(10_000) if seed is None else seed
     options = {"horizon": horizon, "regime": regime, "instance_seed": seed, "render_mode": "ansi"}
-    env = _game(world, options, settings)
+    env = _easy_world(world, options, settings)
     typer.echo(f"Seed {seed}. Earn all you can from the arms 0 to {env.problem.arms - 1}.")
     typer.echo("Type an arm, or 2x10 to play arm 2 ten times, or q to stop.")
     if env.problem.features is not None:
@@ -50,17 +50,18 @@ def play(
         _show_beside_agents(env)
 
 
-def _game(id: str, options: dict[str, Any], settings: list[str] | None) -> "World":
+def _easy_world(id: str, options: dict[str, Any], settings: list[str] | None) -> "World":
     """A world that suits a person: few arms, a wide gap and a small budget, unless they are set.
 
-    A world refuses the arms or the gap where the settings decide them, as explicit means do.
+    Settings such as ``means`` fix the arms or the gap, and the world then refuses that keyword.
+    So each combination is tried in turn.
     """
     from bbw_gym.support import checks
     from bbw_gym.worlds.base import world_of
 
     given = parsed_settings(settings)
     low, high = checks.reward_range(given.get("reward_range", (0, 1)))
-    arms, gap = {"arms": 10 if "Graph" in id else 4}, {"gap": HAND_GAP * (high - low)}
+    arms, gap = {"arms": 10 if "Graph" in id else 4}, {"gap": EASY_GAP * (high - low)}
     sizes: list[dict[str, Any]] = [{**arms, **gap}, arms, gap, {}]
     for size in [{}] if given.get("schedule") == "table" else sizes:
         try:
@@ -71,7 +72,7 @@ def _game(id: str, options: dict[str, Any], settings: list[str] | None) -> "Worl
                 raise
     if "budget" not in world.settings():
         return world
-    budget = {"budget": HAND_GAP * world.horizon / 5}
+    budget = {"budget": EASY_GAP * world.horizon / 5}
     return world_of(make_world(id, options | size | budget, settings))
 
 
@@ -94,8 +95,8 @@ def _play_by_hand(env: "World", seed: int) -> None:
             seen = {int(move[1]): reward}
             if "side_mask" in info:
                 seen = {arm: info["side_rewards"][arm] for arm in info["side_mask"].nonzero()[0]}
-            news = ", ".join(f"arm {arm} paid {value:.3g}" for arm, value in seen.items())
-            typer.echo(f"  {news or 'you see nothing'}")
+            rewards = ", ".join(f"arm {arm} paid {value:.3g}" for arm, value in seen.items())
+            typer.echo(f"  {rewards or 'you see nothing'}")
 
 
 def _show_beside_agents(env: "World") -> None:

@@ -43,10 +43,10 @@ def suite(
 
     limit = None if limit is None else checks.real("limit", limit)
     out = out and figure_path(out)
-    entrants = {name: load(name).value if ":" in name else name for name in agents}
+    makers = {name: load(name).value if ":" in name else name for name in agents}
     note(COMPILING)
     results = running.suite(
-        entrants,
+        makers,
         size,
         kinds=kind or None,
         families=family or None,
@@ -70,8 +70,8 @@ def _print_families(results: "SuiteResults") -> None:
         table = rows[["kind", "family"]].assign(
             rounds=rows["horizon"].map("{:,}".format),
             score=_with_error(rows["score"], rows["error"]),
-            q90=_figures(rows["q90"]),
-            growth=_figures(rows["growth"]),
+            q90=_formatted(rows["q90"]),
+            growth=_formatted(rows["growth"]),
         )
         print_table(table, f"{agent} in each world, at its worst horizon")
 
@@ -80,7 +80,7 @@ def _print_worst_cases(results: "SuiteResults") -> None:
     from bbw_gym.experiments.suite.catalogue import GROUPS
 
     by_kind, summary = results.by_kind(), results.summary()
-    groups = {name: _figures(by_kind[name]) for name in GROUPS}
+    groups = {name: _formatted(by_kind[name]) for name in GROUPS}
     print_table(by_kind[["kind", "agent"]].assign(**groups), "Worst case in each group of worlds")
     table = summary[["agent", "kind", "family"]].assign(
         rounds=summary["horizon"].map("{:,}".format),
@@ -96,9 +96,9 @@ def _print_worst_cases(results: "SuiteResults") -> None:
         typer.echo(f"{agent} did not play {', '.join(kinds)}: {reason}.")
 
 
-def _figures(values: "pd.Series[float]") -> "pd.Series[str]":
+def _formatted(values: "pd.Series[float]") -> "pd.Series[str]":
     return values.map("{:z.2f}".format).mask(values.isna(), "-")
 
 
 def _with_error(means: "pd.Series[float]", errors: "pd.Series[float]") -> "pd.Series[str]":
-    return _figures(means) + (" ± " + _figures(errors)).mask(errors.isna(), "")
+    return _formatted(means) + (" ± " + _formatted(errors)).mask(errors.isna(), "")

@@ -1,4 +1,4 @@
-"""Checks for the teaching labs. They try an answer on seeded random inputs, by what it does."""
+"""Checks for the teaching labs. They judge an answer by its results on seeded random inputs."""
 
 from typing import Any
 

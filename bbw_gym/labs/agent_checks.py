@@ -1,23 +1,25 @@
 """Checks for the exercises that are agents: the right rule, and the usual wrong ones.
 
-Each rule is worked out afterwards, for all the rounds of many runs at once.
+The agent plays first. Then each rule's choices are computed for all rounds and runs at once.
 """
 
 from typing import Any
 
 import numpy as np
 
-from bbw_gym.labs.agent_runs import RIGHT, Runs, before, judge
-from bbw_gym.labs.hints import Hint, expect, shown
+from bbw_gym.labs.agent_runs import RIGHT_RULE, AgentRuns, check_rule, sum_before
+from bbw_gym.labs.hints import Hint, expect, formatted
 
 
 def epsilon_greedy(answer: Any) -> None:
     settings = [(4, 150, 0.2), (6, 60, 0.7), (2, 60, 0.4), (3, 10, 0.0)]
-    trials = [Runs.of(answer, arms, runs, 30, epsilon=epsilon) for arms, runs, epsilon in settings]
-    judge(trials, _greedy_rules)
+    trials = [
+        AgentRuns.of(answer, arms, runs, 30, epsilon=epsilon) for arms, runs, epsilon in settings
+    ]
+    check_rule(trials, _greedy_rules)
 
 
-def _greedy_rules(runs: Runs) -> dict[str, Any]:
+def _greedy_rules(runs: AgentRuns) -> dict[str, Any]:
     counts, totals, epsilon = runs.counts, runs.totals, runs.keywords["epsilon"]
     _, rounds, arms = counts.shape
     averages, everyone = np.nan_to_num(totals / counts), np.ones(arms)
@@ -30,16 +32,17 @@ def _greedy_rules(runs: Runs) -> dict[str, Any]:
         p[:, 0] = runs.chosen[:, 0]  # all arms tie, so any choice will do
         return p
 
+    nonzero_averages = np.nan_to_num(totals / sum_before(runs.paid > 0))
     others = 1 - np.eye(arms)[averages.argmax(axis=2)]
     return {
-        RIGHT: rule(),
+        RIGHT_RULE: rule(),
         "compare the arms' averages, not their totals.": rule(totals),
         "an average uses all of an arm's rewards, not only the last.": rule(latest),
         "add each reward to the arm's total, do not replace the total.": (
             rule(np.nan_to_num(latest / counts))
         ),
         "divide by an arm's count, not by its count plus 1.": rule(totals / (counts + 1)),
-        "a reward of 0 counts as a play too.": rule(np.nan_to_num(totals / before(runs.paid > 0))),
+        "a reward of 0 counts as a play too.": rule(nonzero_averages),
         "it prefers unplayed arms. Their average must be 0, and 0 / 0 is NaN, which wins argmax.": (
             rule(np.where(counts, averages, np.inf))
         ),
@@ -55,13 +58,13 @@ def _greedy_rules(runs: Runs) -> dict[str, Any]:
 
 
 def ucb(answer: Any) -> None:
-    trials = [Runs.of(answer, arms, 4, 120) for arms in (3, 2, 6)]
+    trials = [AgentRuns.of(answer, arms, 4, 120) for arms in (3, 2, 6)]
     for runs in trials:
         arms = runs.chosen.shape[2]
         for opening in runs.chosen[:, :arms].argmax(axis=2):
             expect(
                 len(set(opening)) == arms,
-                f"play every arm once first. With {arms} arms, it began with {shown(opening)}.",
+                f"play every arm once first. With {arms} arms, it began with {formatted(opening)}.",
             )
     tables = [_indices(runs) for runs in trials]
     misses = {
@@ -70,26 +73,28 @@ def ucb(answer: Any) -> None:
     }
     fitting = [hint for hint, missed in misses.items() if not any(map(len, missed))]
     if fitting:
-        expect(fitting[0] in (RIGHT, _THIS_ROUND_TOO), fitting[0])
+        expect(fitting[0] in (RIGHT_RULE, _THIS_ROUND_TOO), fitting[0])
         return
-    trial = next(i for i, missed in enumerate(misses[RIGHT]) if len(missed))
-    runs, at = trials[trial], tuple(misses[RIGHT][trial][0])
+    trial = next(i for i, missed in enumerate(misses[RIGHT_RULE]) if len(missed))
+    runs, at = trials[trial], tuple(misses[RIGHT_RULE][trial][0])
+    counts, totals = formatted(runs.counts[at]), formatted(runs.totals[at])
+    played, right = runs.chosen[at].argmax(), tables[trial][RIGHT_RULE][at].argmax()
     raise Hint(
-        f"With the counts {shown(runs.counts[at])} and the total rewards {shown(runs.totals[at])} "
-        f"it played arm {runs.chosen[at].argmax()}, not arm {tables[trial][RIGHT][at].argmax()}."
+        f"With the counts {counts} and the total rewards {totals} "
+        f"it played arm {played}, not arm {right}."
     )
 
 
 _THIS_ROUND_TOO = "t counts the round that is being played, as many books have it"
 
 
-def _indices(runs: Runs) -> dict[str, Any]:
+def _indices(runs: AgentRuns) -> dict[str, Any]:
     n = runs.counts
     t, mean = n.sum(axis=2, keepdims=True), runs.totals / n
     # The width w at which Hoeffding's bound, exp(-2 n w^2), comes to t^-4.
     width = (np.log(t**4) / (2 * n)) ** 0.5
     bonuses = {
-        RIGHT: width,
+        RIGHT_RULE: width,
         _THIS_ROUND_TOO: width * (np.log(t + 1) / np.log(t)) ** 0.5,
         "the bonus has no effect: it plays the highest average.": 0,
         "add the bonus, do not subtract it.": -width,
@@ -110,23 +115,23 @@ def _indices(runs: Runs) -> dict[str, Any]:
     }
 
 
-def _misses(runs: Runs, index: Any) -> Any:
+def _misses(runs: AgentRuns, index: Any) -> Any:
     """The runs and rounds, after the opening, in which an arm without the top index was played."""
     short = index.max(axis=2) - (index * runs.chosen).sum(axis=2)
     return np.argwhere(runs.counts.all(axis=2) & (short > 1e-4))
 
 
 def exp3(answer: Any) -> None:
-    trials = [Runs.of(answer, 2, 25, 120), Runs.of(answer, 5, 25, 200)]
+    trials = [AgentRuns.of(answer, 2, 25, 120), AgentRuns.of(answer, 5, 25, 200)]
     expect(
         trials[1].chosen[:, 0].sum(axis=0).max() < 25,
         "every seed starts with the same arm. Draw it at random, from self.rng: "
         "a fixed choice can be predicted.",
     )
-    judge(trials, _exp3_rules)
+    check_rule(trials, _exp3_rules)
 
 
-def _exp3_rules(runs: Runs) -> dict[str, Any]:
+def _exp3_rules(runs: AgentRuns) -> dict[str, Any]:
     _, rounds, arms = runs.chosen.shape
     lost, t = runs.chosen - runs.paid, np.arange(1, rounds + 1)
     rates = (arms * t / np.log(arms)) ** -0.5
@@ -140,7 +145,7 @@ def _exp3_rules(runs: Runs) -> dict[str, Any]:
         return p
 
     return {
-        RIGHT: rule(),
+        RIGHT_RULE: rule(),
         "the losses lack their importance weights: divide by the arm's probability.": rule(power=0),
         "divide the loss by the arm's probability, do not multiply by it.": rule(power=-1),
         "it counts rewards as losses; the loss is 1 - reward.": rule(runs.paid),

@@ -16,7 +16,7 @@ LABS = {
     4: ["chance_seen", "linear_estimates", "arm_probabilities"],
     5: ["accuracy", "recent_reward", "weighted_value"],
 }
-HELPERS = {"Shadow": ["UCB"]}  # what else of the notebook a check is given
+HELPERS = {"Shadow": ["UCB"]}  # the other answers that a check needs
 
 CHECKS: dict[str, Callable[..., None]] = {
     "play": loop_checks.play,

@@ -7,7 +7,7 @@ to the arguments, and no function here has an exercise's signature.
 import numpy as np
 from numpy.random import Generator
 
-from bbw_gym.labs.formula_check import Case, Formula
+from bbw_gym.labs.formula_check import Case, FormulaCheck
 from bbw_gym.support.arrays import Vector
 
 
@@ -147,7 +147,8 @@ def _next_candidate(rng: Generator) -> Case:
     plays = np.zeros(2 + len(rest))
     plays[rest] = rng.integers(0, 3, len(rest)) * rng.integers(2)
     plays[old] = rng.integers(1, 7)
-    margin, spare = rng.integers(-2, 3, size=2)  # the rival over all others; rounds over the least
+    # By how much the rival's plays exceed all others', and the epoch its least length.
+    margin, spare = rng.integers(-2, 3, size=2)
     plays[rival] = max(0, plays.sum() + margin)
     length = int(max(1, plays.sum() - spare))
     most = plays.argmax()
@@ -266,15 +267,17 @@ def _log_without_a_match(rng: Generator) -> Case:
 
 
 FORMULAS = {
-    "regret_curve": Formula(_regret_curve),
-    "estimate_losses": Formula(_estimate_losses),
-    "exponential_weights": Formula(_exponential_weights, harder=Formula(_very_large_sums)),
-    "corral_probability": Formula(_corral_probability),
-    "next_bonus": Formula(_next_bonus, cases=60, harder=Formula(_tied_candidate)),
-    "next_candidate": Formula(_next_candidate, cases=200, gives_arm=True),
-    "chance_seen": Formula(_chance_seen),
-    "linear_estimates": Formula(_linear_estimates),
-    "arm_probabilities": Formula(_arm_probabilities),
-    "recent_reward": Formula(_recent_reward),
-    "weighted_value": Formula(_weighted_value, harder=Formula(_log_without_a_match)),
+    "regret_curve": FormulaCheck(_regret_curve),
+    "estimate_losses": FormulaCheck(_estimate_losses),
+    "exponential_weights": FormulaCheck(
+        _exponential_weights, harder=FormulaCheck(_very_large_sums)
+    ),
+    "corral_probability": FormulaCheck(_corral_probability),
+    "next_bonus": FormulaCheck(_next_bonus, cases=60, harder=FormulaCheck(_tied_candidate)),
+    "next_candidate": FormulaCheck(_next_candidate, cases=200, gives_arm=True),
+    "chance_seen": FormulaCheck(_chance_seen),
+    "linear_estimates": FormulaCheck(_linear_estimates),
+    "arm_probabilities": FormulaCheck(_arm_probabilities),
+    "recent_reward": FormulaCheck(_recent_reward),
+    "weighted_value": FormulaCheck(_weighted_value, harder=FormulaCheck(_log_without_a_match)),
 }

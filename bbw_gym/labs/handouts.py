@@ -9,7 +9,7 @@ NO_SOURCE = 'SOURCE = ""'  # in each notebook's install cell
 
 
 def notebooks() -> list[Path]:
-    """The students' notebooks. A checkout has them in examples/labs, and a wheel beside this."""
+    """The students' notebooks. A wheel has them in this package, and a clone in examples/."""
     here = Path(__file__).parent
     folder = here / "notebooks" if (here / "notebooks").is_dir() else here / "../../examples/labs"
     if not (found := sorted(folder.resolve().glob("*.ipynb"))):
@@ -18,7 +18,7 @@ def notebooks() -> list[Path]:
 
 
 def origin() -> str | None:
-    """The URL that this installation came from, unless it needs this machine or a login."""
+    """The URL that this installation came from, unless it is local or needs a login."""
     record = json.loads(metadata.distribution("bbw-gym").read_text("direct_url.json") or "{}")
     url: str = record.get("url", "")
     parts = urlsplit(url)

@@ -11,7 +11,7 @@ SEE_TRACEBACK = "\nHint: the traceback shows the line."
 
 
 class Hint(AssertionError):
-    """What is wrong with an answer, in words for its author."""
+    """What is wrong with an answer, in words for the student."""
 
 
 def expect(condition: Any, hint: str) -> None:
@@ -19,8 +19,8 @@ def expect(condition: Any, hint: str) -> None:
         raise Hint(f"Hint: {hint}")
 
 
-def attempt(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a student's code. Whatever it yields, or holds in a collection, comes as a list."""
+def call_answer(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a student's code. An error becomes a hint, and a sequence or a generator a list."""
     try:
         result = function(*arguments)
         lazy = isinstance(result, Iterable) and not isinstance(result, str | dict | set)
@@ -31,7 +31,7 @@ def attempt(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
         raise Hint(f"{what} raised {type(error).__name__}: {error}{SEE_TRACEBACK}") from error
 
 
-def numbers(what: str, result: Any) -> Vector:
+def as_numbers(what: str, result: Any) -> Vector:
     expect(result is not None, f"{what} gave None. Did you forget to return the result?")
     try:
         array = np.asarray(result)
@@ -42,18 +42,18 @@ def numbers(what: str, result: Any) -> Vector:
     raise Hint(f"Hint: {what} gave {result!r:.200}, which is not a number or an array of numbers.")
 
 
-def same(result: Any, expected: Any) -> bool:
+def is_close(result: Any, expected: Any) -> bool:
     return np.shape(result) == np.shape(expected) and np.allclose(
         result, expected, rtol=1e-4, atol=1e-5, equal_nan=True
     )
 
 
-def shown(value: Any) -> str:
+def formatted(value: Any) -> str:
     """A value on one line.
 
-    >>> shown(np.array([1 / 3, 2])), shown(np.int64(3))
+    >>> formatted(np.array([1 / 3, 2])), formatted(np.int64(3))
     ('[0.333333, 2]', '3')
     """
     if np.ndim(value):
-        return f"[{', '.join(map(shown, value))}]"
+        return f"[{', '.join(map(formatted, value))}]"
     return str(value) if isinstance(value, bool | np.bool_) else f"{float(value):g}"

@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from PIL import Image
 
-from bbw_gym.reports.panels import tidy
+from bbw_gym.reports.panels import style_axes
 from bbw_gym.support.arrays import Indices, Matrix, Vector
 from bbw_gym.support.palette import BLACK, BLUE, ORANGE, SKY
 from bbw_gym.support.text import number
 
-MOST_ARMS = 20  # in the picture
+MOST_ARMS = 20  # that an animation shows
 FRAME_MS, LAST_FRAME_MS = 160, 2500
 
 
@@ -63,7 +63,7 @@ class Animation:
         # With one palette for all, a frame is stored as its difference from the one before.
         palette = pictures[-1].quantize(64, Image.Quantize.FASTOCTREE)
         colours = np.reshape(palette.getpalette() or [], (-1, 3))
-        colours[colours.min(axis=1) > 245] = 255  # the paper stays white
+        colours[colours.min(axis=1) > 245] = 255  # the background stays white
         palette.putpalette(colours.ravel().tolist())
         first, *rest = (
             each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures
@@ -74,60 +74,64 @@ class Animation:
         return file.getvalue()
 
 
-def shown_arms(film: Animation) -> Indices:
+def shown_arms(animation: Animation) -> Indices:
     """The best arm at the start and at the end, and then the most played."""
-    merit = film.plays[-1].astype(float)
-    merit[np.nan_to_num(film.means[[0, -1]], nan=-np.inf).argmax(axis=1)] = np.inf
-    return np.sort(np.argsort(-merit, kind="stable")[:MOST_ARMS])
+    priority = animation.plays[-1].astype(float)
+    priority[np.nan_to_num(animation.means[[0, -1]], nan=-np.inf).argmax(axis=1)] = np.inf
+    return np.sort(np.argsort(-priority, kind="stable")[:MOST_ARMS])
 
 
-def _pictures(film: Animation) -> Iterator[Image.Image]:
-    """The axes are drawn once, and for each frame only what moves."""
-    arms = shown_arms(film)
+def _pictures(animation: Animation) -> Iterator[Image.Image]:
+    """The picture of each frame. The axes are drawn once, and only what moves is drawn again."""
+    arms = shown_arms(animation)
     rows = np.arange(len(arms))
-    estimates, means = film.estimates[:, arms], film.means[:, arms]
+    estimates, means = animation.estimates[:, arms], animation.means[:, arms]
     figure = Figure(figsize=(8.4, max(3.2, 1.5 + 0.2 * len(arms))), dpi=100, layout="constrained")
     canvas: Any = FigureCanvasAgg(figure)
     values, plays, curve = figure.subplots(1, 3, width_ratios=(4, 3, 3))
     heading = figure.suptitle(" ", parse_math=False, size=12)
 
-    (truth,) = values.plot(means[-1], rows, "|", color=BLACK, ms=13, mew=2, label=film.means_label)
-    (dots,) = values.plot(estimates[-1], rows, "o", color=BLUE, label=film.estimates_label)
+    (mean_marks,) = values.plot(
+        means[-1], rows, "|", color=BLACK, ms=13, mew=2, label=animation.means_label
+    )
+    (dots,) = values.plot(estimates[-1], rows, "o", color=BLUE, label=animation.estimates_label)
     low, high = _limits(means, estimates)
-    names = [_abridged(film.arm_names[arm], 22) for arm in arms]
+    names = [_abridged(animation.arm_names[arm], 22) for arm in arms]
     values.set_yticks(rows, names, parse_math=False)
-    some = f"{len(arms)} of {len(film.arm_names):,} arms: the best and most played"
-    values.set_ylabel("arm" if len(arms) == len(film.arm_names) else some)
+    some = f"{len(arms)} of {len(animation.arm_names):,} arms: the best and most played"
+    values.set_ylabel("arm" if len(arms) == len(animation.arm_names) else some)
     values.set(xlabel="mean reward", xlim=(low - 0.04 * (high - low), high + 0.04 * (high - low)))
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
     bars = plays.barh(rows, 0, height=0.7, color=SKY)
     counts = [plays.text(0.02, row, "", va="center", size=9) for row in rows]
     plays.set(xlabel="plays, and their share", xlim=(0, 1), yticks=[])
-    (line,) = curve.plot([0, *film.rounds], [0, *film.totals], color=ORANGE, lw=2)
-    curve.set(xlabel="round", ylabel=f"{film.measure_label} so far", xlim=(0, film.rounds[-1]))
+    (line,) = curve.plot([0, *animation.rounds], [0, *animation.totals], color=ORANGE, lw=2)
+    curve.set(
+        xlabel="round", ylabel=f"{animation.measure_label} so far", xlim=(0, animation.rounds[-1])
+    )
     curve.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], integer=True))
-    tidy(curve)
+    style_axes(curve)
     for panel in (values, plays):
         panel.set_ylim(len(arms) - 0.5, -0.5)
         panel.spines[["top", "right"]].set_visible(False)
     values.grid(axis="y", alpha=0.25)
     plays.xaxis.set(major_locator=MaxNLocator(2), major_formatter=PercentFormatter(1))
 
-    moving = [truth, dots, *bars, *counts, line]
+    moving = [mean_marks, dots, *bars, *counts, line]
     for artist in moving:
         artist.set_animated(True)
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
-    for frame, round in enumerate(film.rounds):
-        total = f"{film.measure_label} {number(film.totals[frame])}"
-        heading.set_text(f"{_abridged(film.title, 50)}: round {round:,}, {total}")
-        truth.set_xdata(means[frame])
+    for frame, round in enumerate(animation.rounds):
+        total = f"{animation.measure_label} {number(animation.totals[frame])}"
+        heading.set_text(f"{_abridged(animation.title, 50)}: round {round:,}, {total}")
+        mean_marks.set_xdata(means[frame])
         dots.set_xdata(estimates[frame].clip(low, high))
-        for bar, count, played in zip(bars, counts, film.plays[frame, arms], strict=True):
-            bar.set_width(played / max(1, film.plays[frame].sum()))
+        for bar, count, played in zip(bars, counts, animation.plays[frame, arms], strict=True):
+            bar.set_width(played / max(1, animation.plays[frame].sum()))
             count.set_text(f"{played:,}")
-        line.set_data([0, *film.rounds[: frame + 1]], [0, *film.totals[: frame + 1]])
+        line.set_data([0, *animation.rounds[: frame + 1]], [0, *animation.totals[: frame + 1]])
         canvas.restore_region(background)
         for artist in (*moving, heading):
             figure.draw_artist(artist)
@@ -135,7 +139,7 @@ def _pictures(film: Animation) -> Iterator[Image.Image]:
 
 
 def _limits(means: Matrix, estimates: Matrix) -> tuple[float, float]:
-    """Room for every finite value. An infinite estimate is drawn at the edge."""
+    """Axis limits that hold every finite value. An infinite estimate is drawn at the edge."""
     values = np.concatenate([means, estimates])
     finite = values[np.isfinite(values)]
     low, high = float(finite.min()), float(finite.max())

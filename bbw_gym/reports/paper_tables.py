@@ -11,7 +11,7 @@ import pandas as pd
 from bbw_gym.reports.tables import FLAG
 from bbw_gym.support import checks
 
-MOST_FIGURES = 7  # of a mean; an interval that is narrower still is written as 0
+MOST_FIGURES = 7  # significant figures of a mean; a margin that needs more is written as 0
 LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{sign: "{" + sign + "}" for sign in "[]*"},  # which \\ and \midrule would take as options
@@ -46,7 +46,8 @@ def latex_text(text: str) -> str:
     >>> print(latex_text("ε_1 at 50%"))
     $\epsilon$\_1 at 50\%
     """
-    apart = re.sub(r"([-,'])(?=\1)", "\\1\0", " ".join(text.split()))  # or they would be joined
+    # LaTeX would join a repeated hyphen, comma or quote into one sign, so {} goes between them.
+    apart = re.sub(r"([-,'])(?=\1)", "\\1\0", " ".join(text.split()))
     return apart.translate(str.maketrans(LATEX | {"\0": "{}"}))
 
 
@@ -80,7 +81,9 @@ def rounded(mean: float, margin: float) -> tuple[str, int]:
     return f"{text(mean)} ± {text(margin) if spread else 0}", power
 
 
-class Dialect(NamedTuple):
+class Markup(NamedTuple):
+    """How LaTeX or Markdown writes a text, a number with its power of ten, and a dagger."""
+
     text: Callable[[str], str]
     number: Callable[[str, int], str]
     dagger: str
@@ -97,8 +100,8 @@ def _plain_number(digits: str, power: int) -> str:
 
 def to_latex(summary: pd.DataFrame, label: str, rows: str | None = None) -> str:
     """A ``tabular`` that needs the package booktabs."""
-    dialect = Dialect(latex_text, _latex_number, r"$^\dagger$")
-    (header, *body), notes = _grid(summary, label, rows, dialect)
+    markup = Markup(latex_text, _latex_number, r"$^\dagger$")
+    (header, *body), notes = _grid(summary, label, rows, markup)
     lines = [
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
         r"\toprule",
@@ -113,14 +116,14 @@ def to_latex(summary: pd.DataFrame, label: str, rows: str | None = None) -> str:
 
 
 def to_markdown(summary: pd.DataFrame, label: str, rows: str | None = None) -> str:
-    (header, *body), notes = _grid(summary, label, rows, Dialect(markdown_text, _plain_number, "†"))
+    (header, *body), notes = _grid(summary, label, rows, Markup(markdown_text, _plain_number, "†"))
     rule = [":--", *["--:"] * (len(header) - 1)]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
     return "\n".join([*lines, "", " ".join(notes)]) + "\n"
 
 
 def _grid(
-    summary: pd.DataFrame, label: str, rows: str | None, dialect: Dialect
+    summary: pd.DataFrame, label: str, rows: str | None, markup: Markup
 ) -> tuple[list[list[str]], list[str]]:
     """The table's cells, with its header first, and the notes that go under it."""
     labels = {side: list(summary[side].unique()) for side in ("agent", "world")}
@@ -129,16 +132,16 @@ def _grid(
     columns = "world" if checks.one_of("rows", rows, labels) == "agent" else "agent"
     seeds, cells = summary["seeds"].max(), {}
     for row in summary.to_dict("records"):
-        cell = dialect.number(*rounded(row["mean"], row["high"] - row["mean"]))
-        cell += dialect.dagger * bool(row.get(FLAG))
+        cell = markup.number(*rounded(row["mean"], row["high"] - row["mean"]))
+        cell += markup.dagger * bool(row.get(FLAG))
         fewer = f" ({row['seeds']:,} of {seeds:,} seeds)" * bool(row["seeds"] < seeds)
         cells[row[rows], row[columns]] = cell + fewer
-    grid = [[rows.title(), *map(dialect.text, labels[columns])]] + [
-        [dialect.text(name), *(cells.get((name, other), "n/a") for other in labels[columns])]
+    grid = [[rows.title(), *map(markup.text, labels[columns])]] + [
+        [markup.text(name), *(cells.get((name, other), "n/a") for other in labels[columns])]
         for name in labels[rows]
     ]
     note = f"Mean final {label} ± 95% interval, {seeds:,} seeds."
     notes = [note if seeds > 1 else f"Final {label} of one seed."]
     if FLAG in summary and summary[FLAG].any():
         notes.append("† Saw hidden rewards.")
-    return grid, list(map(dialect.text, notes))
+    return grid, list(map(markup.text, notes))

@@ -15,18 +15,18 @@ from bbw_gym.reports.panels import panels_per_row
 from bbw_gym.reports.tables import ranking_text, with_margin, write_csv
 from bbw_gym.support.text import number
 
-MOST_PANELS = 60  # of each kind; the tables always have every world
+MOST_PANELS = 60  # of each kind of figure; the tables always have every world
 ROWS = 4  # of panels in one figure, at most
 
 
 def pages(
-    table: pd.DataFrame, panel: list[str], look: FigureOptions, rows: int = ROWS
+    table: pd.DataFrame, panel: list[str], options: FigureOptions, rows: int = ROWS
 ) -> list[pd.DataFrame]:
-    """The rows of each figure of one kind. The columns ``panel`` tell a row's panel.
+    """Split a table into a part for each figure. Rows that agree in ``panel`` share a panel.
 
     A printed figure has at most so many ``rows`` of panels, to fit on a page.
     """
-    per_figure = panels_per_row(look) * (rows if look.printed else ROWS)
+    per_figure = panels_per_row(options) * (rows if options.printed else ROWS)
     place = table.groupby(panel, sort=False).ngroup()
     shown = place < MOST_PANELS
     return [page for _, page in table[shown].groupby(place[shown] // per_figure)]
@@ -38,17 +38,17 @@ def write_report(
     measure: str,
     tables: Mapping[str, pd.DataFrame],
     figures: Iterable[tuple[str, Figure]],
-    look: FigureOptions,
+    options: FigureOptions,
     *,
     setup: str,
     has_bounds: bool,
     failures: Sequence[object],
     rule: str,
 ) -> Path:
-    """``measure`` is a label, and each of ``tables`` is also written as a CSV file.
+    """Write the page and its files, with a CSV file for each of ``tables``, and return its path.
 
-    ``figures`` gives each figure after its kind. Each is closed before the next is asked for.
-    ``rule`` explains the table ``ranking``, if there is one.
+    ``measure`` is a label. ``figures`` yields (kind, figure), and each figure is closed before the
+    next is made. ``rule`` explains the table ``ranking``, if there is one.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
@@ -57,7 +57,7 @@ def write_report(
     images: dict[str, list[str]] = {"curves": [], "curves-log": [], "sweeps": [], "pulls": []}
     for kind, figure in figures:
         suffix = f"-{len(images[kind]) + 1}" if images[kind] else ""
-        images[kind].append(_save(figure, folder / f"{kind}{suffix}", look))
+        images[kind].append(_save(figure, folder / f"{kind}{suffix}", options))
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = environment.get_template("report.html").render(
@@ -65,7 +65,7 @@ def write_report(
         number=number,
         measure=measure,
         setup=setup,
-        look=look,
+        options=options,
         summary=summary.assign(text=with_margin(summary)).to_dict("records"),
         differences=differences.assign(text=with_margin(differences)).to_dict("records"),
         exponents=tables["exponents"].dropna(subset="exponent").to_dict("records"),
@@ -88,11 +88,11 @@ def write_report(
     return folder / "report.html"
 
 
-def _save(figure: Figure, stem: Path, look: FigureOptions) -> str:
+def _save(figure: Figure, stem: Path, options: FigureOptions) -> str:
     """Write a figure in each format, and return the PNG as base64."""
-    figure.savefig(stem.with_suffix(".png"), dpi=300 if look.printed else 130)
-    figure.set_layout_engine("none")  # the layout is settled, and is the slow part
-    for suffix in (".pdf", ".svg") if look.printed else (".pdf",):
+    figure.savefig(stem.with_suffix(".png"), dpi=300 if options.printed else 130)
+    figure.set_layout_engine("none")  # the layout is slow, and need not be computed again
+    for suffix in (".pdf", ".svg") if options.printed else (".pdf",):
         figure.savefig(stem.with_suffix(suffix))
     plt.close(figure)
     return base64.b64encode(stem.with_suffix(".png").read_bytes()).decode()

@@ -1,4 +1,4 @@
-"""Each agent's line, which must be recognised in grey too, and the legend that names the lines."""
+"""The style of each agent's line, which can be told apart in grey too, and the legend."""
 
 import math
 import textwrap
@@ -14,11 +14,11 @@ from bbw_gym.support.palette import COLOURS
 
 Style = dict[str, Any]
 
-# Their numbers share no factor, so 60 lines differ without the help of colour.
+# 5 dash patterns and 12 markers give 60 lines that differ without colour.
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 2.2)))
 MARKERS = (*((shape, True) for shape in "os^Dv*"), *((shape, False) for shape in "os^Dv"))
 MARKERS += (("x", True),)
-LETTER = 0.6 / 72  # the usual width of a letter, in inches for each point of its size
+LETTER_WIDTH = 0.6 / 72  # the usual width of a letter, in inches for each point of its size
 
 
 def styles_for(labels: Iterable[str]) -> dict[str, Style]:
@@ -35,7 +35,7 @@ def styles_for(labels: Iterable[str]) -> dict[str, Style]:
     return styles
 
 
-def agents_in(table: pd.DataFrame, styles: Mapping[str, Style]) -> dict[str, Style]:
+def legend_styles(table: pd.DataFrame, styles: Mapping[str, Style]) -> dict[str, Style]:
     """A legend of the table's agents, which says of each whether it saw hidden rewards."""
     legend = {}
     for agent, rows in table.groupby("agent", sort=False):
@@ -47,16 +47,16 @@ def agents_in(table: pd.DataFrame, styles: Mapping[str, Style]) -> dict[str, Sty
     return legend
 
 
-def wrapped(text: str, inches: float, fontsize: float) -> str:
-    return textwrap.fill(text, max(8, int(inches / (LETTER * fontsize))))
+def wrap_text(text: str, inches: float, fontsize: float) -> str:
+    return textwrap.fill(text, max(8, int(inches / (LETTER_WIDTH * fontsize))))
 
 
 def add_legend(figure: Figure, styles: Mapping[str, Style], fontsize: float = 10) -> None:
     """Put a legend below the panels, in as few rows as fit, and add its height to the figure."""
     room = figure.get_figwidth() - 0.05
-    labels = [wrapped(label, 0.9 * room - 5 * fontsize / 72, fontsize) for label in styles]
+    labels = [wrap_text(label, 0.9 * room - 5 * fontsize / 72, fontsize) for label in styles]
     handles = [Line2D([], [], **{"linewidth": 2.2, **style}) for style in styles.values()]
-    shortest = (4 / 72 + LETTER * min(map(len, labels)) / 2) * fontsize
+    shortest = (4 / 72 + LETTER_WIDTH * min(map(len, labels)) / 2) * fontsize
     most = max(1, min(len(labels), int(room / shortest)))
     rows = {math.ceil(len(labels) / columns) for columns in range(1, most + 1)}
     for columns in (math.ceil(len(labels) / each) for each in sorted(rows)):

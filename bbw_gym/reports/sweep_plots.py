@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from bbw_gym.reports.figure_options import FigureOptions
-from bbw_gym.reports.panels import Panels, label_ends, short, tidy
-from bbw_gym.reports.plots import SHADE, middle
-from bbw_gym.reports.styles import Style, agents_in
+from bbw_gym.reports.panels import Panels, label_ends, style_axes, tick_label
+from bbw_gym.reports.plots import BAND_OPACITY, line_values
+from bbw_gym.reports.styles import Style, legend_styles
 from bbw_gym.support.arrays import Vector
 
-PANEL = ["of", "series", "keyword"]  # the columns that tell a row's panel
+PANEL = ["of", "series", "keyword"]  # the columns that together say which panel a row is in
 MOST_TICKS = 6
 
 
@@ -25,19 +25,19 @@ def plot_sweeps(
     powers: Mapping[Any, float],
     label: str,
     styles: Mapping[str, Style],
-    look: FigureOptions,
+    options: FigureOptions,
     *,
     log_x: bool | None = None,
     log_y: bool | None = None,
 ) -> Figure:
-    """A panel for each series and keyword. A row without a value is drawn as a level.
+    """A panel for each series and keyword. A row without a value is drawn as a horizontal line.
 
     ``powers`` has the exponent to write beside each (series, keyword, agent). The column ``runs``
     has each point's single runs.
     """
-    panels = points.groupby(PANEL, sort=False)
-    sheet = Panels([str(series) for (_, series, _), _ in panels], look)
-    for ((of, series, keyword), rows), panel in zip(panels, sheet.panels, strict=True):
+    groups = points.groupby(PANEL, sort=False)
+    panels = Panels([str(series) for (_, series, _), _ in groups], options)
+    for ((of, series, keyword), rows), panel in zip(groups, panels.axes, strict=True):
         swept = rows[rows["value"].notna()]
         numeric = all(type(v) in (int, float) and math.isfinite(v) for v in swept["value"])
         places, names = pd.factorize(swept["value"].map(str))
@@ -45,31 +45,31 @@ def plot_sweeps(
         ends = []
         lines = swept.sort_values("x", kind="stable").groupby("agent", sort=False)
         for i, (agent, line) in enumerate(lines):
-            if not numeric:  # side by side, where nothing is lost by it
+            if not numeric:  # agents stand side by side, since the axis has no scale
                 line = line.assign(x=line["x"] + 0.5 * ((i + 0.5) / len(lines) - 0.5))
-            style = sheet.inked(styles[str(agent)]) | ({} if numeric else {"linestyle": "none"})
-            _draw_points(panel, line, style, look)
+            style = panels.sized(styles[str(agent)]) | ({} if numeric else {"linestyle": "none"})
+            _draw_points(panel, line, style, options)
             if of == "world" and (power := powers.get((series, keyword, agent))) is not None:
-                ends.append((middle(line).iloc[-1], f"power {power:.2f}", style["color"]))
+                ends.append((line_values(line).iloc[-1], f"power {power:.2f}", style["color"]))
         for agent, level in rows[rows["value"].isna()].groupby("agent", sort=False):
-            _draw_level(panel, level, sheet.inked(styles[str(agent)]), look)
+            _draw_level(panel, level, panels.sized(styles[str(agent)]), options)
         values = np.unique(swept["x"])
         if log_x and not (numeric and values[0] >= 0 and values[-1] > 0):
             raise ValueError(f"log_x needs numbers from 0 up, and {keyword} takes {list(names)}")
         logarithmic = numeric and suits_logarithm(values) if log_x is None else log_x
-        positive = middle(rows).min() > 0
-        tidy(panel, log_y=bool(log_y) and not positive)
+        positive = line_values(rows).min() > 0
+        style_axes(panel, log_y=bool(log_y) and not positive)
         if positive and (logarithmic and of == "world" if log_y is None else log_y):
             _logarithmic_y(panel, rows)
         if logarithmic:
             _logarithmic_x(panel, values)
         if not numeric:
-            ticks = [sheet.abridged(name) for name in names]
+            ticks = [panels.abridged(name) for name in names]
             panel.set_xticks(range(len(names)), ticks, parse_math=False, rotation=20)
             panel.set_xlim(-0.5, len(names) - 0.5)
-        sheet.label(panel, str(keyword), f"final {label}")
+        panels.label(panel, str(keyword), f"final {label}")
         label_ends(panel, ends)
-    return sheet.finished(agents_in(points, styles))
+    return panels.with_legend(legend_styles(points, styles))
 
 
 def suits_logarithm(values: Vector) -> bool:
@@ -85,24 +85,24 @@ def suits_logarithm(values: Vector) -> bool:
     return bool(logarithmic <= linear or positive[-1] >= 100 * positive[0])
 
 
-def _draw_points(axes: Axes, rows: pd.DataFrame, style: Style, look: FigureOptions) -> None:
-    axes.plot(rows["x"], middle(rows), **style)
-    colour, pen = style["color"], style["linewidth"]
-    if look.banded:
-        axes.vlines(rows["x"], rows["low"], rows["high"], colour, lw=0.7 * pen, zorder=1.8)
+def _draw_points(axes: Axes, rows: pd.DataFrame, style: Style, options: FigureOptions) -> None:
+    axes.plot(rows["x"], line_values(rows), **style)
+    colour, width = style["color"], style["linewidth"]
+    if options.banded:
+        axes.vlines(rows["x"], rows["low"], rows["high"], colour, lw=0.7 * width, zorder=1.8)
         for end in ("low", "high"):
-            axes.scatter(rows["x"], rows[end], (4 * pen) ** 2, colour, marker="_", lw=0.7 * pen)
-    if look.runs:
+            axes.scatter(rows["x"], rows[end], (4 * width) ** 2, colour, marker="_", lw=0.7 * width)
+    if options.runs:
         runs = rows.explode("runs")
         dots = runs["runs"].astype(float)
-        axes.scatter(runs["x"], dots, s=7 * pen, color=colour, lw=0, alpha=0.5)
+        axes.scatter(runs["x"], dots, s=7 * width, color=colour, lw=0, alpha=0.5)
 
 
-def _draw_level(axes: Axes, row: pd.DataFrame, style: Style, look: FigureOptions) -> None:
-    axes.axhline(middle(row).iloc[0], **style | {"clip_on": False})
+def _draw_level(axes: Axes, row: pd.DataFrame, style: Style, options: FigureOptions) -> None:
+    axes.axhline(line_values(row).iloc[0], **style | {"clip_on": False})
     low, high = row[["low", "high"]].iloc[0]
-    if look.banded and low < high:
-        axes.axhspan(low, high, color=style["color"], alpha=SHADE, lw=0)
+    if options.banded and low < high:
+        axes.axhspan(low, high, color=style["color"], alpha=BAND_OPACITY, lw=0)
 
 
 def _logarithmic_x(axes: Axes, values: Vector) -> None:
@@ -113,14 +113,17 @@ def _logarithmic_x(axes: Axes, values: Vector) -> None:
         axes.set_xscale("symlog", linthresh=values[1], linscale=step)
     axes.autoscale(axis="x")
     ticks = values[:: math.ceil(len(values) / MOST_TICKS)]
-    axes.set_xticks(ticks, [short(float(f"{tick:.3g}")) for tick in ticks])
+    axes.set_xticks(ticks, [tick_label(float(f"{tick:.3g}")) for tick in ticks])
     axes.set_xticks([], minor=True)
 
 
 def _logarithmic_y(axes: Axes, rows: pd.DataFrame) -> None:
-    """A bar that reaches down to zero leaves the panel, since no such axis could hold it."""
-    low, high = middle(rows).min() / 1.5, max(middle(rows).max() * 1.5, axes.dataLim.y1 * 1.1)
+    """An error bar that comes close to zero is cut off, since the axis cannot reach zero."""
+    low, high = (
+        line_values(rows).min() / 1.5,
+        max(line_values(rows).max() * 1.5, axes.dataLim.y1 * 1.1),
+    )
     low = min(low, axes.dataLim.y0 / 1.1) if axes.dataLim.y0 > low / 10 else low
     axes.set(ylim=(low, high), yscale="log")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axes.yaxis.set(major_formatter=short, minor_formatter=NullFormatter())
+    axes.yaxis.set(major_formatter=tick_label, minor_formatter=NullFormatter())

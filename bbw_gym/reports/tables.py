@@ -7,7 +7,7 @@ import pandas as pd
 
 from bbw_gym.support.spreadsheets import is_formula
 
-FLAG = "saw_hidden_rewards"  # a column, in tables where some agent did
+FLAG = "saw_hidden_rewards"  # a column that tables have only if some agent saw them
 
 
 def with_margin(summary: pd.DataFrame) -> "pd.Series[str]":

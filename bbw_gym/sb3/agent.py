@@ -24,7 +24,7 @@ from bbw_gym.sb3 import files
 from bbw_gym.sb3.vec_envs import holds_worlds, latest_curves, mean_totals, one_env
 from bbw_gym.support import checks
 
-VOTES = 25  # draws that settle the likeliest action of an agent without probabilities
+VOTES = 25  # draws that estimate the likeliest action of an agent without probabilities
 # The attributes that a file keeps beside the agent: the constructor's, and those of training.
 SETTINGS = ("seed", "tensorboard_log", "verbose", "_stats_window_size")
 PROGRESS = ("num_timesteps", "_episode_num", "_last_obs")
@@ -72,7 +72,7 @@ class SB3Agent(BaseAlgorithm):
             seed=seed,
             supported_action_spaces=(gym.spaces.Discrete,),
         )
-        if isinstance(env, gym.Env):  # as it is before SB3's wrappers, which hide its rewards
+        if isinstance(env, gym.Env):  # checked here, since SB3's wrappers hide the env's noise
             check_noise(agent, problem_of(env))
         if isinstance(agent, str):
             if self.env is None:
@@ -80,12 +80,12 @@ class SB3Agent(BaseAlgorithm):
             agent = make_agent(agent, one_env(self.env), seed, **parameters)
         elif parameters:
             raise TypeError(f"the agent is already built, so it takes no {', '.join(parameters)}")
-        self._seat(agent, self.env)
+        self._set_agent(agent, self.env)
         self._setup_model()
 
     @staticmethod
     def _wrap_env(env: Any, verbose: int = 0, monitor_wrapper: bool = True) -> Any:
-        """Every env passes through here. SB3 would take a vector env for one of OpenAI Gym's."""
+        """Refuse a Gymnasium vector env, which SB3 would mistake for an OpenAI Gym env."""
         if isinstance(env, gym.vector.VectorEnv):
             raise ValueError(
                 "an agent learns from one env at a time, not a Gymnasium vector env; "
@@ -97,10 +97,10 @@ class SB3Agent(BaseAlgorithm):
         if self.seed is not None and self.env is not None:
             self.env.seed(self.seed)
 
-    def _seat(self, agent: Any, envs: Any) -> None:
-        self._player = agent if envs is None else attach(agent, one_env(envs))
+    def _set_agent(self, agent: Any, envs: Any) -> None:
+        self._attached = agent if envs is None else attach(agent, one_env(envs))
         self.agent: Any = agent
-        self._snapshot: Any = None
+        self._predictor: Any = None  # the copy of the agent that ``predict`` uses
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Go on in another env with the same spaces, and any features or graph that it reads."""
@@ -111,7 +111,7 @@ class SB3Agent(BaseAlgorithm):
             raise ValueError(f"an agent learns from one env at a time, not {envs.num_envs}")
         check_for_correct_spaces(envs, self.observation_space, self.action_space)
         _check_arms(self.agent, envs)
-        self._seat(self.agent, envs)
+        self._set_agent(self.agent, envs)
         super().set_env(envs, force_reset)
 
     def set_random_seed(self, seed: int | None = None) -> None:
@@ -121,7 +121,7 @@ class SB3Agent(BaseAlgorithm):
         if not hasattr(self.agent, "reseed"):
             raise TypeError(f"{type(self.agent).__name__} has no method reseed(seed)")
         self.agent.reseed(seed)
-        self._snapshot = None
+        self._predictor = None
         super().set_random_seed(seed)
 
     # Learning
@@ -148,29 +148,29 @@ class SB3Agent(BaseAlgorithm):
             total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
         )
         callback.on_training_start(locals(), globals())
-        going = True
-        while going and self.num_timesteps < total_timesteps:
+        keep_going = True
+        while keep_going and self.num_timesteps < total_timesteps:
             callback.on_rollout_start()
             end = total_timesteps
             if log_interval:
                 end = min(end, (self.num_timesteps // log_interval + 1) * log_interval)
-            while going and self.num_timesteps < end:
-                actions = np.array([self._player.act(_row(self._last_obs, 0))])
+            while keep_going and self.num_timesteps < end:
+                actions = np.array([self._attached.act(_row(self._last_obs, 0))])
                 new_obs, rewards, dones, infos = env.step(actions)
-                self._player.update(int(actions[0]), rewards[0], infos[0])
-                self._count(new_obs, dones, infos)
+                self._attached.update(int(actions[0]), rewards[0], infos[0])
+                self._record_step(new_obs, dones, infos)
                 if log_interval:
                     self.logger.record_mean("rollout/reward_mean", float(rewards[0]))
                 callback.update_locals(locals())
-                going = callback.on_step()
+                keep_going = callback.on_step()
             callback.on_rollout_end()
             if log_interval:
                 self.dump_logs()
         callback.on_training_end()
         return self
 
-    def _count(self, observations: Any, dones: Any, infos: Any) -> None:
-        self._last_obs, self._last_episode_starts, self._snapshot = observations, dones, None
+    def _record_step(self, observations: Any, dones: Any, infos: Any) -> None:
+        self._last_obs, self._last_episode_starts, self._predictor = observations, dones, None
         self.num_timesteps += 1
         self._episode_num += int(dones[0])
         self._update_info_buffer(infos, dones)
@@ -206,8 +206,8 @@ class SB3Agent(BaseAlgorithm):
         ``deterministic`` it gives its likeliest action. As for any model that is not recurrent, the
         second result is ``state``, as it came.
         """
-        if self._snapshot is None:
-            self._snapshot = copy.deepcopy(self._player)
+        if self._predictor is None:
+            self._predictor = copy.deepcopy(self._attached)
         if isinstance(observation, dict):
             observation = {key: np.asarray(each) for key, each in observation.items()}
             first = next(iter(observation.values()))
@@ -219,12 +219,12 @@ class SB3Agent(BaseAlgorithm):
         return np.array(actions), state
 
     def _act(self, observation: Any, deterministic: bool) -> int:
-        action = self._snapshot.act(observation)
+        action = self._predictor.act(observation)
         if not deterministic:
             return int(action)
-        if (probabilities := getattr(self._snapshot, "probabilities", None)) is not None:
+        if (probabilities := getattr(self._predictor, "probabilities", None)) is not None:
             return int(np.argmax(probabilities)) + int(getattr(self.action_space, "start", 0))
-        votes = [int(self._snapshot.act(observation)) for _ in range(VOTES)]
+        votes = [int(self._predictor.act(observation)) for _ in range(VOTES)]
         return max(votes, key=votes.count)
 
     # Saving
@@ -254,7 +254,7 @@ class SB3Agent(BaseAlgorithm):
         kinds = [f"{each['name']} on {each['problem']['arms']} arms" for each in (vars(saved), own)]
         if kinds[0] != kinds[1]:
             raise ValueError(f"the parameters are of {kinds[0]}, and this is {kinds[1]}")
-        self._seat(_revived(saved, self.env), self.env)
+        self._set_agent(_revived(saved, self.env), self.env)
 
     def save(
         self, path: Any, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
@@ -326,14 +326,15 @@ def _check_arms(agent: Any, envs: Any) -> None:
     """Refuse an env in which what the agent knows of its arms would be wrong."""
     if not isinstance(agent, AlgorithmAgent):
         return
-    known, there = agent.problem, problem_of(one_env(envs))
-    if known.arms != there.arms:
-        raise ValueError(f"the agent has {known.arms} arms, and this env has {there.arms}")
-    both = known.features is not None and there.features is not None
-    if both and not known.shares("features", there):
+    known, actual = agent.problem, problem_of(one_env(envs))
+    if known.arms != actual.arms:
+        raise ValueError(f"the agent has {known.arms} arms, and this env has {actual.arms}")
+    both = known.features is not None and actual.features is not None
+    if both and not known.shares("features", actual):
         raise ValueError("the agent was made for arms with other features than this env's")
-    told = there.graph is not None or holds_worlds(envs)  # another env does not declare its graph
-    if known.graph is not None and told and not known.shares("graph", there):
+    # An env that is not a bandit world may have a graph without declaring it.
+    declared = actual.graph is not None or holds_worlds(envs)
+    if known.graph is not None and declared and not known.shares("graph", actual):
         raise ValueError("the agent was made for a feedback graph that this env does not have")
 
 

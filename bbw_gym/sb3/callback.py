@@ -1,4 +1,4 @@
-"""The worlds' measures in the log of any SB3 model."""
+"""A callback that writes the worlds' measures to the log of any SB3 model."""
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
@@ -37,7 +37,7 @@ class RegretCallback(BaseCallback):
         self._ended: list[Curve] = []
 
     def _on_step(self) -> bool:
-        if ended := np.flatnonzero(self.locals["dones"]).tolist():  # and so already reset
+        if ended := np.flatnonzero(self.locals["dones"]).tolist():  # SB3 has already reset these
             self._ended += self.training_env.get_attr("finished_curve", ended)
         if self.model.num_timesteps >= self._recorded_at + self._interval:
             self._record()

@@ -1,7 +1,7 @@
 """A saved agent's file, named and opened as SB3 does it.
 
-The format is that of ``agent/saving/agent_file.py``. The model's attributes are a further counter,
-``sb3``, which ``load_agent`` passes over and a file from ``agent.save`` lacks.
+The format is that of ``agent/saving/agent_file.py``. The model's attributes are stored in
+``counters["sb3"]``, which ``load_agent`` ignores and a file from ``agent.save`` lacks.
 """
 
 import os

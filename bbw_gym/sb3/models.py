@@ -1,4 +1,4 @@
-"""SB3's models as entrants of ``compare``: learning as they play, or frozen."""
+"""SB3's models as agents for ``compare``: learning as they play, or frozen."""
 
 import copy
 import functools
@@ -36,12 +36,12 @@ class Online:
     def run(self, env: gym.Env[Any, Any]) -> None:
         self.model = self.algorithm(env=env, **self.settings)
         self.model.learn(
-            world_of(env).horizon, callback=lambda now, _: not np.any(now.get("dones"))
+            world_of(env).horizon, callback=lambda local, _: not np.any(local.get("dones"))
         )
 
 
 class Normaliser:
-    """What a ``VecNormalize`` does to observations now. Unlike that, it can be copied."""
+    """Scales observations as a ``VecNormalize`` does now. Unlike one, it can be deep-copied."""
 
     def __init__(self, envs: VecNormalize) -> None:
         self.moments: Any = copy.deepcopy(envs.obs_rms)
@@ -65,7 +65,7 @@ class Frozen:
         self, problem: Problem, seed: int, *, policy: Any, normaliser: Normaliser | None
     ) -> None:
         self.policy, self.normaliser = policy, normaliser
-        self.problem = problem.keeping([])  # it reads none of the structure
+        self.problem = problem.keeping([])  # it reads no graph, features or policies
         self.round = 0
         self.state: Any = None
 
@@ -128,6 +128,6 @@ def _normaliser_of(model: BaseAlgorithm) -> Normaliser | None:
 
 
 def _named(name: str, build: Any, **keywords: Any) -> functools.partial[Any]:
-    entrant = functools.partial(build, **keywords)
-    vars(entrant)["__name__"] = name
-    return entrant
+    maker = functools.partial(build, **keywords)
+    vars(maker)["__name__"] = name
+    return maker

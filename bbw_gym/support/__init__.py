@@ -1,1 +1,1 @@
-"""What every other folder needs: argument checks, array types, random streams and text."""
+"""Small helpers for all folders, such as argument checks, array types, random streams and text."""

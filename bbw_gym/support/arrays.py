@@ -13,7 +13,7 @@ Observation: TypeAlias = NDArray[np.float32]
 
 
 def bounds(observations: Observation) -> tuple[Observation, Observation]:
-    """The smallest box around the observations, with any side of zero width opened up."""
+    """The smallest box around the observations, widened to cover 0 to 1 where it is flat."""
     low, high = observations.min(axis=0), observations.max(axis=0)
     flat = low == high
     return np.where(flat, np.minimum(low, 0), low), np.where(flat, np.maximum(high, 1), high)

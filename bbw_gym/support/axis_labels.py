@@ -10,20 +10,20 @@ def labels_of(value: Any, axis: int = 0) -> list[Any] | None:
 
 
 def names_of(value: Any, axis: int = 0) -> tuple[str, ...]:
-    """The labels as text. There are none if they only count the entries from 0."""
+    """The labels as text. The default index 0, 1, 2, ... gives none."""
     labels = labels_of(value, axis)
-    return () if labels is None or _counts(labels) else tuple(map(str, labels))
+    return () if labels is None or _is_default_index(labels) else tuple(map(str, labels))
 
 
 def matched(**tables: tuple[Any, int]) -> list[Any]:
-    """Tables that share an axis, in the order of the first that has labels along it.
+    """Reorder tables, each given as (table, axis), to the labels of the first that has any.
 
     >>> import pandas as pd
     >>> first, second = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 20, "a": 10})
     >>> matched(first=(first, 0), second=(second, 0))[1].tolist()
     [10, 20]
     """
-    results, leader = [], ""
+    results, first_name = [], ""
     order: list[Any] = []
     for what, (table, axis) in tables.items():
         labels = labels_of(table, axis)
@@ -31,11 +31,11 @@ def matched(**tables: tuple[Any, int]) -> list[Any]:
             if order and len(set(labels)) == len(labels) == len(order) and {*labels} == {*order}:
                 place = {label: index for index, label in enumerate(labels)}
                 table = table.take([place[label] for label in order], axis=axis)
-            elif not order or _counts(order):
-                leader, order = what, labels
-            elif not _counts(labels):
+            elif not order or _is_default_index(order):
+                first_name, order = what, labels
+            elif not _is_default_index(labels):
                 raise ValueError(
-                    f"{what} and {leader} are matched by label, so they need the same labels, "
+                    f"{what} and {first_name} are matched by label, so they need the same labels, "
                     f"once each, but have {labels[:10]} and {order[:10]}"
                 )
         results.append(table)
@@ -52,5 +52,5 @@ def in_order(what: str, table: Any, names: tuple[str, ...]) -> Any:
     return table.take([labels.index(name) for name in names])
 
 
-def _counts(labels: list[Any]) -> bool:
+def _is_default_index(labels: list[Any]) -> bool:
     return labels == list(range(len(labels)))

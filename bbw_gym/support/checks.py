@@ -14,13 +14,13 @@ from bbw_gym.support.arrays import Indices, Matrix
 
 Result = TypeVar("Result")
 
-# Far above real use, and low enough to refuse a slip of the finger before it fills the memory.
+# Far above real use, and low enough to refuse a typing error before it fills the memory.
 MAX_ARMS = 1_000_000
 MAX_GRAPH_ARMS = 5_000
 MAX_DIMENSION = 2_000
 MAX_CELLS = 200_000_000  # of any one table
 MAX_HORIZON = 10**12
-MAX_SEED = 2**63 - 1  # of a run, because SQLite's integers end there
+MAX_SEED = 2**63 - 1  # the largest integer that SQLite can store
 
 
 def unknown(what: str, name: object, options: Iterable[str]) -> str:
@@ -61,9 +61,9 @@ def known_keywords(what: str, given: Iterable[str], valid: Iterable[str]) -> Non
     valid = list(valid)
     for name in given:
         if name not in valid:
-            # TorchRL tries keywords on a world, and drops one that is refused in Python's words.
-            pythons = f" (unexpected keyword argument {name!r})" if what == "keyword" else ""
-            raise TypeError(unknown(what, name, valid) + pythons)
+            # TorchRL tries keywords on a world, and drops one only if the error has these words.
+            suffix = f" (unexpected keyword argument {name!r})" if what == "keyword" else ""
+            raise TypeError(unknown(what, name, valid) + suffix)
 
 
 def call(
@@ -181,7 +181,7 @@ def reward_range(value: Any, finite: bool = True) -> tuple[float, float]:
 
 
 def scaled(what: str, rewards: Matrix, bounds: tuple[float, float]) -> Matrix:
-    """Rewards mapped from their range to [0, 1]. Rounding error at either end is forgiven."""
+    """Rewards mapped from their range to [0, 1]. Rounding error at either end is clipped."""
     low, high = bounds
     result = (rewards - low) / (high - low)
     rule = f"must lie within reward_range=({low:g}, {high:g})"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which then takes the file's place and its mode. A link is followed."""
+    """Yield a temporary path to write, then move it over ``path``, which may be a symlink."""
     path = path.resolve()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as folder:
         yield (draft := Path(folder, "draft"))

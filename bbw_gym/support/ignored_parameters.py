@@ -1,4 +1,4 @@
-"""Parameters that leave others with no effect."""
+"""Declaring that an agent ignores some of its parameters when another is given."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ Build = TypeVar("Build", bound=Callable[..., Any])
 def overruling(**table: Sequence[str]) -> Callable[[Build], Build]:
     """Declare that each keyword, unless it is None, leaves those listed for it with no effect.
 
-    Setting one of those as well is then refused. Its default passes, as saved agents spell it out.
+    Setting one of those too is refused, unless to its default, which a saved agent always passes.
     """
 
     def decorate(build: Build) -> Build:
@@ -20,9 +20,9 @@ def overruling(**table: Sequence[str]) -> Callable[[Build], Build]:
 
         @functools.wraps(build)
         def checked(*arguments: Any, **keywords: Any) -> Any:
-            for name, ruler in overruled(checked, keywords).items():
+            for name, keyword in overruled(checked, keywords).items():
                 if keywords.get(name, defaults.get(name)) != defaults.get(name):
-                    raise ValueError(f"with {ruler} given, {name} has no effect; leave one out")
+                    raise ValueError(f"with {keyword} given, {name} has no effect; leave one out")
             return build(*arguments, **keywords)
 
         vars(checked)["overrules"] = table
@@ -32,8 +32,7 @@ def overruling(**table: Sequence[str]) -> Callable[[Build], Build]:
 
 
 def overruled(build: Any, keywords: Mapping[str, Any]) -> dict[str, str]:
-    """Each parameter of a function or class that has no effect, and the keyword that is why."""
+    """Each parameter of a function or class that has no effect, with the keyword that causes it."""
     table = getattr(vars(build).get("__init__", build), "overrules", {})
-    return {
-        name: ruler for ruler in table if keywords.get(ruler) is not None for name in table[ruler]
-    }
+    given = [keyword for keyword in table if keywords.get(keyword) is not None]
+    return {name: keyword for keyword in given for name in table[keyword]}

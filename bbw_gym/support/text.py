@@ -6,11 +6,11 @@ from typing import TextIO
 
 import charset_normalizer
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: any bytes pass for the last
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: any bytes fit the last
 
 
 def as_text(content: bytes, source: object) -> TextIO:
-    """Bytes as text, whether they are UTF-8, UTF-16 or Windows-1252, with or without a mark."""
+    """Bytes as text, whether they are UTF-8, UTF-16 or Windows-1252, with or without a BOM."""
     matches = charset_normalizer.from_bytes(
         content, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
     )

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import bbw_gym
 from bbw_gym.agent import agent_specs
 from bbw_gym.cli import app
-from bbw_gym.cli.play import _game
+from bbw_gym.cli.play import _easy_world
 from bbw_gym.schedules.catalogue import regime_of
 
 
@@ -90,7 +90,7 @@ def test_a_person_plays_by_hand_and_is_ranked():
 )
 def test_a_setting_changes_nothing_else_of_a_game(world, setting, changes):
     before, after = (
-        _game(f"BBW-{world}-v0", {"horizon": 50}, each).settings() for each in ([], [setting])
+        _easy_world(f"BBW-{world}-v0", {"horizon": 50}, each).settings() for each in ([], [setting])
     )
     assert (before["arms"], before["gap"]) == (10 if world == "Graph" else 4, 0.3)
     keys = (before.keys() | after.keys()) - {"schedule_options"}

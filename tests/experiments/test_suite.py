@@ -56,7 +56,7 @@ def rewards(keywords, actions):
 
 
 def results_of(regrets):
-    """From each (agent, kind, group, family, horizon) to its regrets. The yardstick is sqrt(T)."""
+    """From each (agent, kind, group, family, horizon) to its regrets. The unit is sqrt(T)."""
     rows = [
         (*key, seed, regret, regret / math.sqrt(key[-1]))
         for key, each in regrets.items()
@@ -94,7 +94,7 @@ def test_the_sizes_are_those_of_the_manual():
 
 
 @pytest.mark.usefixtures("uncompiled")
-def test_each_kind_has_its_yardstick():
+def test_each_kind_has_its_regret_unit():
     expected = {
         "mab": math.sqrt(5 * 1000 * math.log(5)),
         "graph": math.sqrt(5 * 1000 * math.log(15)),

@@ -113,17 +113,15 @@ class Trace:
         specialist leads are shaded, and so are those that were handed over. Only the eight lowest
         balances are drawn. With ``log_x`` the axis of rounds is logarithmic.
         """
-        import matplotlib.pyplot as plt
         import pandas as pd
 
-        from bbw_gym.reports.panels import ShownOnce, tidy
+        from bbw_gym.reports.panels import new_figure, style_axes
 
         table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
         balances = np.stack(table["balances"].tolist())
         titles = ["candidate", "probability", "bonus", "balance", "regret"]
         titles = [title for title in titles if title != "balance" or balances.size]
-        size = 8, 1.75 * len(titles)
-        figure = plt.figure(FigureClass=ShownOnce, figsize=size, layout="constrained")
+        figure = new_figure(8, 1.75 * len(titles))
         panels = figure.subplots(len(titles), sharex=True)
 
         def draw(
@@ -158,7 +156,7 @@ class Trace:
                 for round in rounds:
                     axes.axvline(round, color=colour, linestyle=style, lw=1.1, label=label)
             axes.set_ylabel(title)
-            tidy(axes, log_x=log_x)
+            style_axes(axes, log_x=log_x)
         panels[-1].set_xlabel("round")
         keys = {
             label: handle

@@ -18,7 +18,7 @@ from bbw_gym.worlds.registration import make_env
 VERSION = 1
 GROUPS = ("still", "corrupted", "fixed", "adaptive")
 
-# For each horizon: the seeds of most worlds, and those of a world with heavy-tailed regret.
+# For each horizon, the number of seeds: in most worlds, and in one with heavy-tailed regret.
 SIZES: dict[str, Mapping[int, tuple[int, int]]] = {
     "quick": {3000: (12, 40), 30_000: (5, 30)},
     "full": {10_000: (16, 64), 100_000: (10, 40), 1_000_000: (2, 10)},
@@ -36,7 +36,7 @@ class WorldFamily(NamedTuple):
     Attributes:
         group: One of ``GROUPS``.
         keywords: Gives the world's keywords for a kind and a horizon.
-        kinds: Those of which the suite has such a world.
+        kinds: The kinds of world in which the suite has this family.
         heavy_tailed: Whether a few bad runs can decide the mean, so that it needs more seeds.
     """
 
@@ -50,7 +50,7 @@ class WorldFamily(NamedTuple):
 
 
 def _small_gap(kind: str, horizon: int) -> float:
-    """About the gap of the lower bounds, at which finding the best of 8 arms takes all the run."""
+    """Roughly the gap at which finding the best of 8 arms takes the whole run."""
     return min(0.5, 2 / math.cbrt(horizon) if kind == "weak" else 4 / math.sqrt(horizon))
 
 

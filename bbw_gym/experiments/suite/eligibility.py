@@ -8,13 +8,13 @@ from bbw_gym.worlds.base import world_of
 from bbw_gym.worlds.registration import make_env
 
 
-def why_not_scored(label: str, entrant: Entrant, kind: str) -> str | None:
-    """Build the agent for a world of this kind, and give the reason if it is not to play there.
+def why_not_scored(label: str, maker: Entrant, kind: str) -> str | None:
+    """Build the agent for a world of this kind, and give the reason if it cannot be scored there.
 
     Only a refusal counts as a reason. Any other error is the agent's own, and is raised.
     """
     env = make_env(**still(kind, [0.4, 0.6, 0.5]))
-    with Match(kind, label, env, entrant).fresh(0, lend=False) as (match, _):
+    with Match(kind, label, env, maker).fresh(0, lend=False) as (match, _):
         try:
             agent = match.seat(0)
         except UnservedProblem:
@@ -27,10 +27,10 @@ def why_not_scored(label: str, entrant: Entrant, kind: str) -> str | None:
                 "a kind should raise NotImplementedError there; or choose others with kinds=."
             )
             raise
-    # An agent with its own act and update is handed the observation and the reward, come what may.
-    shown = agent.problem if isinstance(agent, AlgorithmAgent) else None
-    if world_of(env).problem.hides_rewards and shown is None:
+    # An agent with its own act and update always gets the observation and the reward.
+    known = agent.problem if isinstance(agent, AlgorithmAgent) else None
+    if world_of(env).problem.hides_rewards and known is None:
         return "it would be handed rewards that the graph hides"
-    if kind == "contextual" and shown and shown.policies is None and not shown.context_size:
+    if kind == "contextual" and known and known.policies is None and not known.context_size:
         return "it reads neither the policies nor the context"
     return None

@@ -12,11 +12,11 @@ def regret_unit(problem: Problem) -> float:
     number, the rank of the affine features, or else the lesser of the arms and the policies. On a
     weakly observable graph it is (d ln n)^(1/3) T^(2/3), and d is the size of a dominating set.
 
-    >>> round(yardstick(Problem(2, horizon=10_000)), 1)
+    >>> round(regret_unit(Problem(2, horizon=10_000)), 1)
     117.7
     """
     if problem.horizon is None:
-        raise ValueError("the yardstick grows with the horizon, and this problem has none")
+        raise ValueError("the unit of regret grows with the horizon, and this problem has none")
     log_n = math.log(problem.policy_count)
     if problem.weakly_observable:
         return math.cbrt(len(problem.feedback_graph.dominating_set) * log_n * problem.horizon**2)

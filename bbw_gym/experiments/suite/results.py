@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 QUANTILE = 0.9
-WORLD = ["agent", "kind", "group", "family"]  # the columns that tell one agent in one world
+KEYS = ["agent", "kind", "group", "family"]  # the columns that identify one agent in one world
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +24,7 @@ class SuiteResults:
         runs: A row for each run, with the columns ``agent``, ``kind``, ``group``, ``family``,
             ``horizon``, ``seed``, ``regret`` (the observed regret) and ``score``.
         skipped: For each (agent, kind) that was not played, the reason.
-        version: That of the suite. Scores of different versions cannot be compared.
+        version: The suite's version. Scores of different versions cannot be compared.
         size: ``quick``, ``full``, or ``custom`` if families, horizons or seeds were chosen.
     """
 
@@ -66,8 +66,8 @@ class SuiteResults:
         horizons, and at each the mean regret is at least 1 and above twice its standard error.
         """
         scores = self.by_horizon()
-        growth = [_growth(rows) for _, rows in scores.groupby(WORLD, sort=False)]
-        return _largest(scores, WORLD).assign(growth=growth)
+        growth = [_growth(rows) for _, rows in scores.groupby(KEYS, sort=False)]
+        return _largest(scores, KEYS).assign(growth=growth)
 
     def by_horizon(self) -> pd.DataFrame:
         """Return a row for each agent, world and horizon.
@@ -75,7 +75,7 @@ class SuiteResults:
         It has the number of ``seeds``, the mean ``regret``, the mean ``score``, that mean's
         standard ``error``, and as ``q90`` the 90% quantile of the runs' scores.
         """
-        groups = self.runs.groupby([*WORLD, "horizon"], sort=False)
+        groups = self.runs.groupby([*KEYS, "horizon"], sort=False)
         scores = groups["score"]
         columns = {
             "seeds": scores.count(),
@@ -106,7 +106,7 @@ def _largest(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _growth(rows: pd.DataFrame) -> float:
-    """The logarithm of a regret that may be zero or less would give any slope at all."""
+    """The slope of regret on logarithmic axes, or NaN unless the regret is clearly positive."""
     positive = (rows["regret"] >= 1) & (rows["score"] > 2 * rows["error"])
     if len(rows) < 2 or not positive.all():
         return np.nan

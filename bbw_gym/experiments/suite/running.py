@@ -55,8 +55,8 @@ def suite(
     Raises:
         ValueError: If an agent can play none of the chosen worlds.
     """
-    entrants, plan = labelled_agents(agents), _seeds_by_horizon(size, horizons, seeds)
-    if not entrants:
+    makers, plan = labelled_agents(agents), _seeds_by_horizon(size, horizons, seeds)
+    if not makers:
         raise ValueError("give at least one agent to run through the suite")
     names = _chosen("family", families, FAMILIES)
     worlds = [
@@ -67,7 +67,7 @@ def suite(
     ]
     if not worlds:
         raise ValueError("the suite has no world of these kinds in these families")
-    skipped = _skipped(entrants, dict.fromkeys(kind for kind, _ in worlds))
+    skipped = _skipped(makers, dict.fromkeys(kind for kind, _ in worlds))
 
     matches: list[Match] = []
     rows = {}
@@ -75,13 +75,11 @@ def suite(
         family = FAMILIES[name]
         for horizon, (usual, more) in plan.items():
             env = family.make(kind, horizon)
-            for agent, entrant in entrants.items():
+            for agent, maker in makers.items():
                 if (agent, kind) not in skipped:
                     for seed in range(more if family.heavy_tailed else usual):
                         rows[len(matches), seed] = agent, kind, family.group, name, horizon, seed
-                    matches.append(
-                        Match(f"{kind} {name} at {horizon:,} rounds", agent, env, entrant)
-                    )
+                    matches.append(Match(f"{kind} {name} at {horizon:,} rounds", agent, env, maker))
 
     regrets = _observed_regrets(matches, list(rows), jobs, progress)
     units = [regret_unit(world_of(match.env).problem) for match in matches]
@@ -117,10 +115,10 @@ def _chosen(what: str, given: str | Iterable[str] | None, known: Collection[str]
     return [name for name in known if name in wanted]
 
 
-def _skipped(entrants: Mapping[str, Entrant], kinds: Collection[str]) -> dict[tuple[str, str], str]:
+def _skipped(makers: Mapping[str, Entrant], kinds: Collection[str]) -> dict[tuple[str, str], str]:
     skipped: dict[tuple[str, str], str] = {}
-    for agent, entrant in entrants.items():
-        reasons = {kind: why for kind in kinds if (why := why_not_scored(agent, entrant, kind))}
+    for agent, maker in makers.items():
+        reasons = {kind: why for kind in kinds if (why := why_not_scored(agent, maker, kind))}
         if len(reasons) == len(kinds):
             listed = "; ".join(f"on {kind}, {why}" for kind, why in reasons.items())
             raise ValueError(f"{agent} can play none of these kinds of world: {listed}")
@@ -131,7 +129,7 @@ def _skipped(entrants: Mapping[str, Entrant], kinds: Collection[str]) -> dict[tu
 def _observed_regrets(
     matches: list[Match], runs: list[tuple[int, int]], jobs: int, progress: bool
 ) -> dict[tuple[int, int], float]:
-    """Only each run's last figure is kept, since thousands of curves would take much memory."""
+    """Each run's final observed regret. Its curve is dropped, to save memory."""
     regrets = {}
     with closing(play_all(matches, runs, jobs=jobs, progress=progress)) as outcomes:
         for run, outcome in outcomes:

@@ -1,4 +1,4 @@
-"""The suite's own schedules.
+"""The schedules that only the suite uses.
 
 Each sets the means of a few *base arms*. Its option ``weights`` (contexts x arms x base arms) says
 how much of each base arm every arm of the world pays. So one schedule serves every kind of world,

@@ -3,7 +3,6 @@
 import os
 import signal
 import time
-import uuid
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Mapping, Sequence
@@ -27,20 +26,21 @@ POLL_SECONDS = 0.25
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
 _idle: list["Worker"] = []  # kept for the next comparison, because starting one takes seconds
-_last_match: dict[str, Match] = {}  # in a worker: the match that it was last sent
+_last_match: Match | None = None  # in a worker: the match that it was last sent
 
 
 class Worker:
     """One process. With a timeout it is supervised, and is not kept for the next comparison."""
 
     def __init__(self, timeout: float | None = None) -> None:
-        self.limits = (
-            None if timeout is None else timed_calls.Limits(timeout, time_limit.for_import(timeout))
-        )
+        self.limits = None
+        if timeout is not None:
+            self.limits = timed_calls.Limits(timeout, max(timeout, time_limit.LEAST_FOR_IMPORT))
         self._start()
 
     def _start(self) -> None:
-        self.match, self.token, self.last_sent = -1, "", time.monotonic()
+        self.match = -1  # the index of the match that the process has, if any
+        self.last_sent = time.monotonic()
         self.supervisor = Supervisor() if self.limits else None
         self.pool: Any = ProcessPoolExecutor(
             1,
@@ -73,10 +73,9 @@ class Worker:
             self.restart()
         self.last_sent = time.monotonic()
         new_match = None if index == self.match else matches[index]
-        if new_match:
-            self.match, self.token = index, uuid.uuid4().hex
+        self.match = index
         try:
-            return self.pool.submit(_play, self.token, new_match, seed, self.limits)
+            return self.pool.submit(_play, new_match, seed, self.limits)
         except BrokenExecutor:
             self.restart()
             return self.submit(matches, run)
@@ -104,24 +103,23 @@ def on_processes(
     busy: dict[Future[Any], tuple[Worker, Run]] = {}
     deaths: Counter[Run] = Counter()
 
-    def assign(worker: Worker, retry: Run | None = None) -> None:
+    def assign(worker: Worker) -> None:
         """Give the worker its next run, or release it if none is left."""
         while waiting and not seeds[waiting[0]]:
             waiting.popleft()
-        if retry:
-            run = retry
-        elif seeds.get(worker.match):
-            run = worker.match, seeds[worker.match].popleft()
+        if seeds.get(worker.match):
+            index = worker.match
         elif waiting:
-            run = waiting[0], seeds[waiting[0]].popleft()
+            index = waiting[0]
             waiting.rotate(-1)
-        else:
+        elif timeout is None:
             worker.match = -1
-            if timeout is None:
-                _idle.append(worker)
-            else:
-                worker.stop()
+            _idle.append(worker)
             return
+        else:
+            worker.stop()
+            return
+        run = index, seeds[index].popleft()
         busy[worker.submit(matches, run)] = worker, run
 
     def skip_agent(failure: Failure) -> list[Outcome]:
@@ -145,7 +143,8 @@ def on_processes(
                     worker, run = busy[future]
                     match, outcome = matches[run[0]], None
                     if overrun := worker.overrun():
-                        outcome = _timed_out(match, run[1], overrun)
+                        error = f"TimeoutError: {overrun}", overrun.__notes__[0], TimeoutError
+                        outcome = Failure(match.world, match.agent, run[1], -1, *error)
                         worker.restart()
                     elif isinstance(future.exception(), BrokenExecutor):
                         deaths[run] += 1
@@ -156,7 +155,7 @@ def on_processes(
                     del busy[future]  # only now, so that an error above stops this worker too
                     if outcome is None:
                         worker.match = -1
-                        assign(worker, retry=run)
+                        busy[worker.submit(matches, run)] = worker, run
                         continue
                     deferred, lost = isinstance(match.entrant, timed_calls.Deferred), []
                     if deferred and isinstance(outcome, Failure) and outcome.round <= 0:
@@ -168,19 +167,13 @@ def on_processes(
                 worker.stop()
 
 
-def _timed_out(match: Match, seed: int, error: TimeoutError) -> Failure:
-    summary, stack = f"TimeoutError: {error}", error.__notes__[0]
-    return Failure(match.world, match.agent, seed, -1, summary, stack, TimeoutError)
-
-
 def _play(
-    token: str, match: Match | None, seed: int, limits: timed_calls.Limits | None
+    match: Match | None, seed: int, limits: timed_calls.Limits | None
 ) -> RunRecord | Failure | None:
-    """Play a run in a worker. Return None if it lacks the match, since loky has replaced it."""
-    if match:
-        _last_match.clear()
-        _last_match[token] = match
-    if (match := _last_match.get(token)) is None:
+    """Play a run in a worker. Return None if loky has replaced the process that had the match."""
+    global _last_match
+    _last_match = match = match or _last_match
+    if match is None:
         return None
     return timed_calls.play(match, seed, limits) if limits else match.play(seed)
 

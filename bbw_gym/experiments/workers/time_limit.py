@@ -30,10 +30,6 @@ def checked_timeout(timeout: Any) -> float | None:
     return checks.positive("timeout, in seconds,", timeout, MOST_SECONDS)
 
 
-def for_import(timeout: float) -> float:
-    return max(timeout, LEAST_FOR_IMPORT)
-
-
 def overrun(supervisor: Supervisor) -> TimeoutError | None:
     """In the parent: the error of a worker that ran out of time. Its note is the worker's stack."""
     message, _, stack = supervisor.messages().partition("\n")
