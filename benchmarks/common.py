@@ -10,7 +10,7 @@ import gymnasium as gym
 
 import bbw_gym
 from bbw_agents.baselines.changing.restarting import READS, Restarting
-from bbw_agents.blackbox.recipes import assemble, built_in_specialists
+from bbw_agents.blackbox.agents import assemble, built_in_specialists
 from bbw_agents.blackbox.specialists.building import Specialists
 from bbw_agents.constants import CONSTANTS
 from bbw_agents.estimators.linear import are_equal

@@ -10,8 +10,8 @@ import functools
 import gymnasium as gym
 
 import bbw_gym
-from bbw_agents.baselines.stochastic.averages import Tally
-from bbw_agents.baselines.stochastic.thompson import Thompson
+from bbw_agents.baselines.stochastic.averages import Averages
+from bbw_agents.baselines.stochastic.thompson import BetaThompson
 from bbw_gym.algorithm_agent import AlgorithmAgent
 from bbw_gym.compiled.numerics import assign
 from bbw_gym.schedules import REGIMES
@@ -46,18 +46,18 @@ class Late:
                 self.agent.settle(*self.queue.popleft())
 
 
-class NightlyThompson(Thompson):
+class NightlyThompson(BetaThompson):
     """Thompson sampling in batches, without the 500 draws that each ticket's probability takes."""
 
     def __init__(self, problem):
-        super().__init__(problem)
-        self.today = Tally(problem.arms)
+        super().__init__(problem.arms, prior=1.0)
+        self.today = Averages(problem.arms)
 
     def learn(self, decision, feedback):
         self.today.add(feedback)
         if self.today.rounds % BATCH == 0:
-            assign(self.tally.counts, self.today.counts)
-            assign(self.tally.losses, self.today.losses)
+            assign(self.averages.counts, self.today.counts)
+            assign(self.averages.losses, self.today.losses)
 
 
 def delays():

@@ -27,7 +27,7 @@ from common import bobw_from, failing, score_unit
 POPULATION, AVERAGED = 12, 12
 START = {
     "rate": 50.0,
-    "boldness": 8.0,
+    "learner_rate": 8.0,
     "width": 0.2,
     "floor_gain": 1.5,
     "floor_span": 0.1,

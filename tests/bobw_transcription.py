@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure, draw, others_weight
-from specialist_transcriptions import ChangeTest, Restarting, Scale, Steady, deviation
+from specialist_transcriptions import ChangeTest, Detrended, Restarting, Scale, deviation
 
 Plan = namedtuple("Plan", "overall proposal advice until")
 Choice = namedtuple(
@@ -44,7 +44,7 @@ class Ledger:
         return self.c.allowance * np.sqrt(size * (1 - q) / self.t)
 
     def entries(self, q, picks, arm, losses):
-        s, g, sights = self.s, self.guess, q @ self.s.graph
+        s, g, seen_chances = self.s, self.guess, q @ self.s.graph
         rooms = np.maximum(0, self.balances - self.longest) / 2
         if s.x is not None:
             h = s.kernel(q)
@@ -52,10 +52,10 @@ class Ledger:
             cut = np.minimum((1 - h[arm]) * (losses[arm] - g), rooms)
             return np.where(charge <= 1, cut + charge, losses[arm])
         if s.loops.all():
-            g = np.minimum(g, rooms * sights[picks])
-            return losses[arm] - g - np.nan_to_num(losses[picks] - g) / sights[picks]
-        errors, others = np.nan_to_num(losses - g) / sights, 1 - np.eye(s.k)
-        most = (1 - g) * others @ (q / sights) + g * (1 - q) / sights
+            g = np.minimum(g, rooms * seen_chances[picks])
+            return losses[arm] - g - np.nan_to_num(losses[picks] - g) / seen_chances[picks]
+        errors, others = np.nan_to_num(losses - g) / seen_chances, 1 - np.eye(s.k)
+        most = (1 - g) * others @ (q / seen_chances) + g * (1 - q) / seen_chances
         share = np.minimum(1, rooms / most)
         return share * (others @ (q * errors) - (1 - q) * errors) + (1 - share) * (1 - q)
 
@@ -89,8 +89,8 @@ class Bobw:
             s.dimension = 2
         self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
         plain = problem.kind in ("mab", "graph", "linear") and all(built_in)
-        known = all(isinstance(each, Restarting | Steady) for each in specialists)
-        self.head_start = constants.head_start if known else constants.wary_head_start
+        known = all(isinstance(each, Restarting | Detrended) for each in specialists)
+        self.head_start = constants.head_start if known else constants.user_head_start
         self.longest_plan = constants.longest_plan if plain else 1
         self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
         self.totals, self.scale = np.zeros(self.size), Scale()
@@ -142,7 +142,7 @@ class Bobw:
         power = 2 / 3 if s.weak else 1 / 2
         lead = (self.learners_total - self.totals[self.candidate] - self.bonus) / self.scale.noise
         q = others_weight(lead, c.rate / self.t**power, 0, power)
-        eta = c.boldness / (self.scale.noise * np.sqrt(self.lessons))
+        eta = c.learner_rate / (self.scale.noise * np.sqrt(self.lessons))
         proposal = softmax(np.where(point, -np.inf, -eta * self.totals))
         overall, needs = (1 - q) * point + q * proposal, self.needs()
         overall[s.n :] = np.maximum(overall[s.n :], needs[s.n :])
@@ -205,7 +205,7 @@ class Bobw:
         c, beyond = self.c, np.maximum(0, self.totals - self.totals.min() - self.width())
         head_start = self.head_start * np.sqrt(self.s.dimension / self.t) / 2
         head_start /= 1 + self.falls
-        head_start += c.patience * max(0, delay - self.longest)
+        head_start += c.delay_head_start * max(0, delay - self.longest)
         self.longest = max(self.longest, delay)
         is_specialist = np.arange(self.size) >= self.s.n
         return (

@@ -239,7 +239,7 @@ class OnContexts(Linear):
 class OnFreshArms(Linear):
     """LinUCB with one model, fitted to the rounds since a feature's scale last moved."""
 
-    alpha, advise = CONSTANTS.fresh_width, OnContexts.advise
+    alpha, advise = CONSTANTS.round_features_width, OnContexts.advise
 
     def __init__(self, problem, scale, before=None):
         super().__init__(scale)
@@ -307,7 +307,7 @@ class Restarting(Specialist):
             self.test.restart()
 
 
-class Steady(Specialist):
+class Detrended(Specialist):
     def learn(self, context, arm, losses, overtaken=0):
         level = self.scale.guess(losses)
         self.scale.observe(losses, overtaken)

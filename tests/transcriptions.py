@@ -285,6 +285,19 @@ def thompson(t, counts, means):
     return np.bincount(draws.argmax(axis=1), minlength=len(means)) / 4000
 
 
+def gaussian_thompson(rewards, draws=20_000):
+    """Each arm's chance given its rewards: the variance is drawn first, and then the mean."""
+    unready = np.array([len(each) < 3 for each in rewards])
+    if unready.any():
+        return unready / unready.sum()
+    rng, means = np.random.default_rng(0), []
+    for each in rewards:
+        squares = len(each) * np.var(each) if np.ptp(each) else 1.0
+        variances = squares / rng.chisquare(len(each) - 2, draws)
+        means.append(rng.normal(np.mean(each), np.sqrt(variances / len(each))))
+    return np.bincount(np.argmax(means, axis=0), minlength=len(rewards)) / draws
+
+
 def botw_linear(problem, observation, scale):
     (x, design, d), n, horizon = geometry_of(problem), problem.arms, problem.horizon
     risk, least = np.log(horizon * n / 0.05), 0

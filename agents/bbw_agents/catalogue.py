@@ -1,9 +1,8 @@
 """The agents by name. Listing one here also enrols it in the shared tests."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-from bbw_agents.baselines.adversarial.exponential import exponential_weights
+from bbw_agents.baselines.adversarial.exp3 import exponential_weights
 from bbw_agents.baselines.best_of_both.adaptive_exp3_g import AdaptiveExp3G
 from bbw_agents.baselines.best_of_both.botw_linear import BotwLinear
 from bbw_agents.baselines.best_of_both.exp3_plus_plus import exp3_g_plus_plus, exp3_plus_plus
@@ -22,10 +21,10 @@ from bbw_agents.baselines.linear.squarecb import SquareCB
 from bbw_agents.baselines.stochastic.barbar import Barbar
 from bbw_agents.baselines.stochastic.epsilon_greedy import EpsilonGreedy
 from bbw_agents.baselines.stochastic.kl_ucb import KLUCB
-from bbw_agents.baselines.stochastic.thompson import Thompson
+from bbw_agents.baselines.stochastic.thompson import thompson
 from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.baselines.uniform import Uniform
-from bbw_agents.blackbox.recipes import bobw, bobw_paper, without_specialists
+from bbw_agents.blackbox.agents import bobw, bobw_paper, without_specialists
 from bbw_agents.migrations import from_format_1, from_format_2
 from bbw_gym.agent import AgentSpec, Need
 from bbw_gym.agent.specs import ABILITIES
@@ -49,100 +48,80 @@ UNDIRECTED = Need(
     lambda problem: problem.graph is None or problem.feedback_graph.undirected,
 )
 
-# For each family of agents: what it needs of a problem, and which structure it reads.
-Family = tuple[tuple[Need, ...], tuple[str, ...]]
-ANYWHERE: Family = (), ("graph", "features", "policies")
-EVERYTHING: Family = (), ("graph", "features", "policies", "observation_space")
-RESTARTING: Family = (SELF_LOOPS,), READS
-BLIND: Family = (), ()
-MULTI_ARMED: Family = (SELF_LOOPS,), ()
-ON_GRAPHS: Family = (GRAPH,), ("graph",)
-ON_LOOPED_GRAPHS: Family = (GRAPH, SELF_LOOPS), ("graph",)
-LINEAR: Family = (FEATURES,), ("features",)
-ON_POLICIES: Family = (POLICIES,), ("policies",)
-MODELLING: Family = (ANY_FEATURES,), ("features", "observation_space")
-ANY_LINEAR: Family = (ARM_FEATURES,), ("features", "observation_space")
+EVERY_ABILITY = tuple(ABILITIES)
+ALL_BUT_OFFERS = ("add_arm", "scores", "learn_from")
+ALL_BUT_NEW_ARMS = ("available", "scores", "learn_from")
 
-_DO_ALL = ("bobw", "restarting", "uniform", "ucb1", "kl-ucb", "thompson", "exp3", "linucb", "lints")
-ABLE: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(_DO_ALL, tuple(ABILITIES)),
-    **dict.fromkeys(["epsilon-greedy", "squarecb"], ("add_arm", "scores", "learn_from")),
-    **dict.fromkeys(["ucb-n", "thompson-n"], ("available", "scores", "learn_from")),
-}
-
-
-def _spec(
-    name: str,
-    summary: str,
-    build: Callable[..., Any],
-    family: Family,
-    *more: Need,
-    **traits: Any,
-) -> AgentSpec:
-    needs, reads = family
-    # Without a model, the scores are averages, which mean little where there are contexts to read.
-    abilities = ABLE.get(name, () if {"policies", "observation_space"} & {*reads} else ("scores",))
-    return AgentSpec(
-        name,
-        summary,
-        build,
-        needs + more,
-        reads,
-        abilities=abilities,
-        migrations={1: from_format_1, 2: from_format_2},
-        **traits,
-    )
-
+# Each family of agents has its own needs, and reads its own structure. An agent that reads contexts
+# or policies has no scores unless it says so, since the arms' averages mean little there.
+_agent = partial(AgentSpec, abilities=("scores",), migrations={1: from_format_1, 2: from_format_2})
+_on_arms = partial(_agent, needs=(SELF_LOOPS,))
+_on_graphs = partial(_agent, needs=(GRAPH, SELF_LOOPS), reads=("graph",))
+_on_features = partial(_agent, needs=(FEATURES,), reads=("features",))
+_on_policies = partial(_agent, needs=(POLICIES,), reads=("policies",), abilities=())
+_on_anything = partial(_agent, reads=("graph", "features", "policies"), abilities=())
+_regression = partial(_agent, reads=("features", "observation_space"), any_noise=True)
+_linear_model = partial(_regression, needs=(ANY_FEATURES,), abilities=EVERY_ABILITY)
+_raw_features = partial(_regression, needs=(ARM_FEATURES,), abilities=())
+_averaging = partial(_on_arms, any_noise=True, abilities=EVERY_ABILITY)
+_side_observing = partial(_on_graphs, any_noise=True, abilities=ALL_BUT_NEW_ARMS)
 
 AGENTS = [
-    _spec(
+    _agent(
         "bobw",
         "the blackbox, with specialists inside: pick this one",
         bobw,
-        EVERYTHING,
+        reads=("graph", "features", "policies", "observation_space"),
+        abilities=EVERY_ABILITY,
         adaptive=True,
         uses_range=lambda parameters: without_specialists(parameters.get("specialists")),
     ),
-    _spec("bobw-paper", "the blackbox with its proofs' constants", bobw_paper, ANYWHERE),
-    _spec(
+    _on_anything("bobw-paper", "the blackbox with its proofs' constants", bobw_paper),
+    _on_arms(
         "restarting",
         "trusts its averages until the world changes",
         restarting,
-        RESTARTING,
+        reads=READS,
+        abilities=EVERY_ABILITY,
         adaptive=True,
     ),
-    _spec("spm", "stability-penalty matching", SPM, ANYWHERE, SELF_LOOPS, UNDIRECTED),
-    _spec("uniform", "plays at random", Uniform, BLIND, any_noise=True),
-    _spec(
-        "epsilon-greedy", "the best average, or any arm", EpsilonGreedy, MULTI_ARMED, any_noise=True
+    _on_anything("spm", "stability-penalty matching", SPM, needs=(SELF_LOOPS, UNDIRECTED)),
+    _agent("uniform", "plays at random", Uniform, any_noise=True, abilities=EVERY_ABILITY),
+    _averaging(
+        "epsilon-greedy", "the best average, or any arm", EpsilonGreedy, abilities=ALL_BUT_OFFERS
     ),
-    _spec("ucb1", "upper confidence bounds", UCB, MULTI_ARMED, any_noise=True),
-    _spec("kl-ucb", "upper confidence bounds by divergence", KLUCB, MULTI_ARMED),
-    _spec("thompson", "Thompson sampling", Thompson, MULTI_ARMED),
-    _spec("exp3", "exponential weights", exponential_weights, MULTI_ARMED),
-    _spec("tsallis-inf", "the Tsallis-regularised leader", TsallisINF, MULTI_ARMED),
-    _spec("exp3++", "exp3 that explores by estimated gaps", exp3_plus_plus, MULTI_ARMED),
-    _spec("sao", "tests for a stochastic world", SAO, MULTI_ARMED, HORIZON),
-    _spec("ftpl", "follows the perturbed leader", FTPL, MULTI_ARMED),
-    _spec("barbar", "epochs that outlive corruption", Barbar, MULTI_ARMED, any_noise=True),
-    _spec("sw-ucb", "ucb1 in a window (reconstructed)", SlidingUCB, MULTI_ARMED, any_noise=True),
-    _spec("d-ucb", "discounted ucb1 (reconstructed)", DiscountedUCB, MULTI_ARMED, any_noise=True),
-    _spec("exp3.s", "exp3 that shares its weights (reconstructed)", Exp3S, MULTI_ARMED),
-    _spec("ucb-n", "ucb1 with side observations", UCB, ON_LOOPED_GRAPHS, any_noise=True),
-    _spec("thompson-n", "thompson with side observations", Thompson, ON_LOOPED_GRAPHS),
-    _spec("exp3-g", "exponential weights on a graph", exponential_weights, ON_GRAPHS),
-    _spec("exp3-g++", "exp3++ on a graph (reconstructed)", exp3_g_plus_plus, ON_LOOPED_GRAPHS),
-    _spec("adaptive-exp3-g", "paced by entropy (reconstructed)", AdaptiveExp3G, ON_GRAPHS, HORIZON),
-    _spec("linucb", "upper confidence bounds on a linear model", LinUCB, MODELLING, any_noise=True),
-    _spec("lints", "Thompson sampling on a linear model", LinTS, MODELLING, any_noise=True),
-    _spec(
-        "squarecb", "inverse gap weighting on a linear model", SquareCB, MODELLING, any_noise=True
+    _averaging("ucb1", "upper confidence bounds", UCB),
+    _on_arms("kl-ucb", "upper confidence bounds by divergence", KLUCB, abilities=EVERY_ABILITY),
+    _averaging("thompson", "Thompson sampling", thompson),
+    _on_arms("exp3", "exponential weights", exponential_weights, abilities=EVERY_ABILITY),
+    _on_arms("tsallis-inf", "the Tsallis-regularised leader", TsallisINF),
+    _on_arms("exp3++", "exp3 that explores by estimated gaps", exp3_plus_plus),
+    _on_arms("sao", "tests for a stochastic world", SAO, needs=(SELF_LOOPS, HORIZON)),
+    _on_arms("ftpl", "follows the perturbed leader", FTPL),
+    _on_arms("barbar", "epochs that outlive corruption", Barbar, any_noise=True),
+    _on_arms("sw-ucb", "ucb1 in a window (reconstructed)", SlidingUCB, any_noise=True),
+    _on_arms("d-ucb", "discounted ucb1 (reconstructed)", DiscountedUCB, any_noise=True),
+    _on_arms("exp3.s", "exp3 that shares its weights (reconstructed)", Exp3S),
+    _side_observing("ucb-n", "ucb1 with side observations", UCB),
+    _side_observing("thompson-n", "thompson with side observations", thompson),
+    _on_graphs("exp3-g", "exponential weights on a graph", exponential_weights, needs=(GRAPH,)),
+    _on_graphs("exp3-g++", "exp3++ on a graph (reconstructed)", exp3_g_plus_plus),
+    _on_graphs(
+        "adaptive-exp3-g", "paced by entropy (reconstructed)", AdaptiveExp3G, needs=(GRAPH, HORIZON)
     ),
-    _spec("oful", "optimism on raw features (reconstructed)", oful, ANY_LINEAR, any_noise=True),
-    _spec("cw-oful", "oful with weights (reconstructed)", cw_oful, ANY_LINEAR, any_noise=True),
-    _spec("exp2", "exponential weights on features", exponential_weights, LINEAR),
-    _spec(
-        "botw-linear", "tests for a stochastic world (reconstructed)", BotwLinear, LINEAR, HORIZON
+    _linear_model("linucb", "upper confidence bounds on a linear model", LinUCB),
+    _linear_model("lints", "Thompson sampling on a linear model", LinTS),
+    _linear_model(
+        "squarecb", "inverse gap weighting on a linear model", SquareCB, abilities=ALL_BUT_OFFERS
     ),
-    _spec("exp4", "exponential weights on policies", exponential_weights, ON_POLICIES),
+    _raw_features("oful", "optimism on raw features (reconstructed)", oful),
+    _raw_features("cw-oful", "oful with weights (reconstructed)", cw_oful),
+    _on_features("exp2", "exponential weights on features", exponential_weights),
+    _on_features(
+        "botw-linear",
+        "tests for a stochastic world (reconstructed)",
+        BotwLinear,
+        needs=(FEATURES, HORIZON),
+    ),
+    _on_policies("exp4", "exponential weights on policies", exponential_weights),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.baselines.linear.scaling import SAMPLE
+from bbw_agents.baselines.linear.feature_scales import SAMPLE
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.agent.saving.state import within
@@ -23,6 +23,16 @@ _NOTES_OF_FORMAT_1 = {
 }
 # Format 1 did not record the default parameters. These changed while it was in use.
 _DEFAULTS_IN_STATE = {"epsilon-greedy": "scale", "exp3-g++": "rate", "squarecb": "scale"}
+# The attributes that format 3 calls by other names. Everything else in this file uses the old ones.
+_NAMES_IN_FORMAT_3 = {
+    "tally": "averages",
+    "cooling": "rate_rule",
+    "doubts": "remainders",
+    "panel": "specialists",
+    "seats": "chain",
+    "own": "decision",
+    "told": "feedback",
+}
 
 
 def from_format_1(saved: SavedAgent) -> None:
@@ -67,9 +77,23 @@ def _keep_the_declared_scales(saved: SavedAgent) -> None:
 
 
 def from_format_2(saved: SavedAgent) -> None:
-    """Change the contents of format 2 to those of format 3, in which ``bobw`` keeps a ledger."""
-    if saved.name != "bobw":
-        return
+    """Change the contents of an agent that was saved in format 2 to those of format 3."""
+    if saved.name == "bobw":
+        _update_bobw(saved)
+    saved.state = {
+        _renamed(path): {_renamed(name): value for name, value in fields.items()}
+        for path, fields in saved.state.items()
+    }
+    saved.notes = {_renamed(path): notes for path, notes in saved.notes.items()}
+    saved.afresh = {_renamed(path): update for path, update in saved.afresh.items()}
+
+
+def _renamed(path: str) -> str:
+    return ".".join(_NAMES_IN_FORMAT_3.get(name, name) for name in path.split("."))
+
+
+def _update_bobw(saved: SavedAgent) -> None:
+    """In format 3 ``bobw`` has a simpler corral, and keeps a ledger."""
     problem = saved.problem
     bounded = np.isfinite(problem["reward_range"]).all() and not problem.get("unbounded_noise")
     if "count" not in saved.state["player.algorithm.inner.scale"]:

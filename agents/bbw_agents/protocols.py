@@ -1,4 +1,4 @@
-"""The seams between parts. Any object with these methods fits, compiled or plain Python.
+"""The interfaces between parts. Any object with these methods fits, compiled or plain Python.
 
 Every vector has an entry for each policy; where a problem has no policies, for each arm.
 """
@@ -18,14 +18,9 @@ class Estimator(Protocol):
     design: Vector  # the distribution to explore with
 
     def estimate(
-        self,
-        probabilities: Vector,
-        decision: Decision,
-        feedback: Feedback,
-        guess: Vector,
-        estimates: Vector,
+        self, probabilities: Vector, decision: Decision, feedback: Feedback, estimates: Vector
     ) -> None:
-        """Write ``guess`` plus an importance-weighted correction into ``estimates``.
+        """Add an importance-weighted correction to ``estimates``, which hold a guess of each loss.
 
         ``probabilities`` holds each arm's chance of being played with its feedback delivered.
         The closer the guess is to the losses, the smaller the variance.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 
-from bbw_agents.estimators.scales import MeasuredScale
+from bbw_agents.estimators.loss_scale import MeasuredScale
 from bbw_gym import Problem, load_agent, make_agent
 from bbw_gym.agent import problem_of
 from bbw_gym.agent.algorithm import Feedback

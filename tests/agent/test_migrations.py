@@ -56,6 +56,14 @@ CONVERGED = ("default", "alone")  # which played 3,000 rounds
 DURABLE = ("alone", "nested")
 BEST = 2
 CORRAL = "player.algorithm.inner"
+RENAMED = {
+    ".tuned": "",
+    ".averages": ".tally",
+    ".specialists": ".panel",
+    ".chain": ".seats",
+    ".seats.decision": ".seats.own",
+    ".rest.decision": ".rest.own",
+}
 
 
 def reward(arm, luck=0.5):
@@ -85,6 +93,12 @@ def saved_case(name):
     return FIXTURES / "bobw-format-2" / name
 
 
+def in_format_2(path):
+    for new, old in RENAMED.items():
+        path = path.replace(new, old)
+    return path
+
+
 def label(file):
     return f"{file.parent.name}/{file.name}"
 
@@ -95,9 +109,9 @@ ON_WORLDS = [*sorted(FIXTURES.glob("agents-*/*.bobw")), *sorted(FIXTURES.glob("*
 @pytest.mark.parametrize("file", [*ON_WORLDS, *map(saved_case, CASES)], ids=label)
 def test_what_was_learned_is_carried_over(file):
     (old, _), agent = read_agent(file), load_agent(file)
-    new = {path.replace(".tuned", ""): {} for path in state_of(agent.player)}
+    new = {in_format_2(path): {} for path in state_of(agent.player)}
     for path, fields in state_of(agent.player).items():
-        new[path.replace(".tuned", "")] |= fields
+        new[in_format_2(path)] |= fields
     had_losses = old.name == "bobw" and "count" not in old.state.get(f"{CORRAL}.scale", {})
     low, high = old.problem["reward_range"] if had_losses else (-1.0, 0.0)
     expected = {path: dict(fields) for path, fields in old.state.items() if ".learner" not in path}
@@ -113,7 +127,7 @@ def test_what_was_learned_is_carried_over(file):
         assert "format-1" in label(file) or fields.keys() <= new[path].keys()
     assert [list(ticket) for ticket in agent.open_decisions] == [each[:3] for each in old.tickets]
     for row, each in enumerate(agent.store.all()):
-        notes = {key.replace(".tuned", ""): note for key, note in each.notes.items()}
+        notes = {in_format_2(key): note for key, note in each.notes.items()}
         for key in notes.keys() & old.notes.keys():
             assert np.array_equal(notes[key], old.notes[key][row]), key
         assert not notes.get("player.algorithm.by_fallback")

@@ -50,7 +50,7 @@ def test_agents_learn(name, kind):
 
 ANY_NOISE = {
     *("bobw", "restarting", "uniform", "epsilon-greedy", "ucb1", "ucb-n", "barbar", "sw-ucb"),
-    *("d-ucb", "linucb", "lints", "squarecb", "oful", "cw-oful"),
+    *("d-ucb", "linucb", "lints", "squarecb", "oful", "cw-oful", "thompson", "thompson-n"),
 }
 
 

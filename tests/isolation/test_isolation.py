@@ -120,7 +120,7 @@ def test_a_schedule_sees_the_live_agent_and_has_its_own_twin():
     history = []
 
     def pulls(player):
-        return player.algorithm.tally.counts.sum()
+        return player.algorithm.averages.counts.sum()
 
     def watch(round, means, past_actions):
         twin.update(twin.act(None), 1.0)

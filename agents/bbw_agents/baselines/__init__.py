@@ -1,1 +1,1 @@
-"""The algorithms that the blackbox is compared with, a file each."""
+"""The algorithms that the blackbox is compared with."""

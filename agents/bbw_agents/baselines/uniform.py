@@ -8,7 +8,7 @@ from bbw_gym.problem import Problem
 
 
 class Uniform(Part):
-    """Plays every arm equally often and learns nothing: the floor that any learner must beat."""
+    """Plays every arm equally often and learns nothing: any learner should do better."""
 
     STATE = ()
 

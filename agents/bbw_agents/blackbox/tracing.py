@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
@@ -133,7 +134,9 @@ class Trace:
         panels[0].set_yticks(range(len(candidates)), list(candidates), parse_math=False)
         panels[0].set_ylim(-0.5, len(candidates) - 0.5)
         if table["specialists_probability"].any():
-            self._shade_leads(panels[0])
+            leader, colours = table["leading_specialist"], cycle([SKY, GREEN, PURPLE, GREY])
+            for name in leader[leader != ""].unique():
+                self._shade(panels[0], leader == name, next(colours), f"{name} leads")
             draw(panels[1], table["specialists_probability"], SKY, "P(a specialist)", width=3)
         draw(panels[1], table["candidate_probability"], BLUE, "P(the candidate)")
         panels[1].set_ylim(-0.03, 1.03)
@@ -169,12 +172,6 @@ class Trace:
         for text in legend.get_texts():
             text.set_parse_math(False)
         return figure
-
-    def _shade_leads(self, axes: "Axes") -> None:
-        leader = self.table["leading_specialist"]
-        colours = (SKY, GREEN, PURPLE, GREY)
-        for number, name in enumerate(leader[leader != ""].unique()):
-            self._shade(axes, leader == name, colours[number % len(colours)], f"{name} leads")
 
     def _shade(self, axes: "Axes", rows: "pd.Series[bool]", colour: str, label: str) -> None:
         if rows.any():
@@ -215,15 +212,15 @@ def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None
         observation, reward, terminated, truncated, info = env.step(action)
         agent.update(action, reward, info)
         done = terminated or truncated
-        turned = (epochs.epoch, restarts_in(agent)) != (state.epoch, state.restarts)
-        if round >= due or turned or done:
+        changed = (epochs.epoch, restarts_in(agent)) != (state.epoch, state.restarts)
+        if round >= due or changed or done:
             rows.append((round, regret, *state))
-            due = round + 1 + (0 if turned else round // 200)
+            due = round + 1 + (0 if changed else round // 200)
     return Trace(pd.DataFrame(rows, columns=["round", "regret", *Inside._fields]))
 
 
 def epochs_of(agent: AlgorithmAgent) -> Epochs:
-    """The outer of a blackbox agent's two layers."""
+    """A blackbox agent's ``Epochs``, which is the layer around its corral."""
     algorithm = getattr(agent, "algorithm", None)
     epochs = algorithm.tuned if isinstance(algorithm, Guaranteed) else algorithm
     if not isinstance(epochs, Epochs):

@@ -6,26 +6,29 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
 
-class Guarded:
+class CheckedPart:
     """A user's learner or stable base, whose every distribution is checked."""
 
-    def __init__(self, part: Any, size: int, *required: str) -> None:
-        require(part, "restart", "distribution", "update", *required)
-        self.part = part
-        self.size = size
+    def __init__(self, what: str, build: Any, argument: object, size: int, *required: str) -> None:
+        """Build the part from ``argument``. ``what`` is the parameter that it was given as."""
+        if not callable(build):
+            raise TypeError(f"{what} must be a class or a function that builds one, not {build!r}")
+        self.part, self.size = build(argument), size
+        require(self.part, "restart", "distribution", "update", *required)
 
     def try_out(self, *arguments: float) -> None:
-        """Ask a copy for one distribution, so that the part itself hears of nothing."""
+        """Check one distribution from a copy, so that the part itself is left unchanged."""
         try:
             trial = copy.deepcopy(self.part)
             trial.restart(0)
             chances = trial.distribution(*arguments)
         except Exception:
-            return  # it cannot be tried out of turn, and is checked in its first round
+            return  # it cannot run outside a round, so it is first checked in round 1
         self._checked(chances)
 
     def restart(self, candidate: int) -> None:
@@ -46,23 +49,23 @@ class Guarded:
         return chances / float(chances.sum())
 
 
-class GuardedLearner(Guarded):
+class CheckedLearner(CheckedPart):
     """A user's ``Learner``."""
 
-    def __init__(self, part: Any, size: int) -> None:
-        super().__init__(part, size)
+    def __init__(self, build: Any, size: int) -> None:
+        super().__init__("learner", build, size, size)
         self.try_out()
 
     def update(self, estimates: Vector) -> None:
         self.part.update(np.copy(estimates))  # it may keep or change what it is given
 
 
-class GuardedBase(Guarded):
+class CheckedBase(CheckedPart):
     """A user's ``StableBase``, whose constants are checked too."""
 
-    def __init__(self, part: Any, size: int) -> None:
-        super().__init__(part, size, "skip", "c1", "c2")
-        self.c1, self.c2 = checks.positive("c1", part.c1), checks.real("c2", part.c2, 0)
+    def __init__(self, build: Any, problem: Problem) -> None:
+        super().__init__("base", build, problem, problem.policy_count, "skip", "c1", "c2")
+        self.c1, self.c2 = checks.positive("c1", self.part.c1), checks.real("c2", self.part.c2, 0)
         self.try_out(1.0)
 
     def update(self, decision: Decision, feedback: Feedback) -> None:
@@ -78,10 +81,3 @@ def require(part: Any, *names: str) -> None:
         raise TypeError(
             f"{type(part).__name__} lacks {', '.join(missing)}; it needs {', '.join(names)}"
         )
-
-
-def built(what: str, build: Any, argument: object) -> Any:
-    """The part that a user's class or function builds. ``what`` is its parameter's name."""
-    if not callable(build):
-        raise TypeError(f"{what} must be a class or a function that builds one, not {build!r}")
-    return build(argument)

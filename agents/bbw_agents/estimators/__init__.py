@@ -1,9 +1,8 @@
 """Estimators: a file for each kind of feedback."""
 
-from bbw_agents.estimators.bandit import BanditEstimator
+from bbw_agents.estimators.bandit import BanditEstimator, PolicyEstimator
 from bbw_agents.estimators.graph import GraphEstimator
 from bbw_agents.estimators.linear import LinearEstimator
-from bbw_agents.estimators.policy import PolicyEstimator
 from bbw_agents.protocols import Estimator
 from bbw_gym.problem import Problem
 

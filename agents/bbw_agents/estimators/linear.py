@@ -32,26 +32,20 @@ class LinearEstimator(Part):
         self.columns = geometry.features.T.copy()  # so that the inner loops run over the arms
         self.weighted = np.zeros(arms)
         self.root = np.zeros((rank, rank))
-        self.factorised = np.zeros(arms)  # the P that the root belongs to,
-        self.least_pivot = 0.0  # and how near to singular its S is
+        self.factorised = np.zeros(arms)  # the P for which the root was computed
+        self.least_pivot = 0.0  # near 0 if that S is nearly singular
         self.theta = np.zeros(rank)
         self.whitened = np.zeros((rank, arms))  # root^-1 columns
 
     def estimate(
-        self,
-        probabilities: Vector,
-        decision: Decision,
-        feedback: Feedback,
-        guess: Vector,
-        estimates: Vector,
+        self, probabilities: Vector, decision: Decision, feedback: Feedback, estimates: Vector
     ) -> None:
         arm, theta = decision.arm, self.theta
         self.require_full_rank(probabilities)
         for j in range(len(theta)):
-            theta[j] = self.columns[j, arm] * (feedback.losses[arm] - guess[arm])
+            theta[j] = self.columns[j, arm] * (feedback.losses[arm] - estimates[arm])
         solve_lower(self.root, theta)
         solve_upper(self.root, theta)
-        assign(estimates, guess)
         for j in range(len(theta)):
             add(estimates, theta[j], self.columns[j])
 
@@ -69,7 +63,7 @@ class LinearEstimator(Part):
                 leverages[i] += row[i] * row[i]
 
     def products(self, arm: int, products: Vector) -> None:
-        """Write x_i' S^-1 x_arm for each arm i. It follows a call of ``leverages``."""
+        """Write x_i' S^-1 x_arm for each arm i. Call ``leverages`` first."""
         fill(products, 0.0)
         for j in range(len(self.whitened)):
             add(products, self.whitened[j, arm], self.whitened[j])

@@ -6,7 +6,7 @@ from bbw_gym.support.arrays import Vector
 
 
 @routine
-def abstain(decision: Decision, feedback: Feedback, estimates: Vector) -> None:
+def estimate_sleepers(decision: Decision, feedback: Feedback, estimates: Vector) -> None:
     """Give each sleeping policy the loss that was played, so that it neither gains nor falls back.
 
     Each policy is then judged only on the rounds in which it is awake (Freund, Schapire, Singer and
@@ -27,11 +27,11 @@ def estimate_on_offer(
     correction = (feedback.losses[arm] - guess) / decision.probabilities[arm]
     for policy in range(len(decision.advice)):
         estimates[policy] = guess + (decision.advice[policy] == arm) * correction
-    abstain(decision, feedback, estimates)
+    estimate_sleepers(decision, feedback, estimates)
 
 
 @routine
-def pass_on(decision: Decision, deficits: Vector, chances: Vector) -> bool:
+def reassign_sleepers(decision: Decision, deficits: Vector, chances: Vector) -> bool:
     """Give the sleepers' chances to the leader of the rest, and say whether anyone is awake.
 
     Specialists come after the policies. They never sleep, and they win ties.

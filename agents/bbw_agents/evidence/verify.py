@@ -1,7 +1,7 @@
 """Measure what the theory promises, and set it beside the bound.
 
 The theorems state their constants only as O(.). A stable base is held to the c1 and c2 that it
-declares, and so is ``bobw-paper``. For ``bobw``, of which nothing is proved, the yardstick is
+declares, and so is ``bobw-paper``. The corral of ``bobw`` declares none, and is held to
 c1 = c2 = dim ln n. In both, the square-root bound uses 4 c1. Passing is evidence, not proof.
 """
 
@@ -15,13 +15,17 @@ import gymnasium as gym
 import numpy as np
 
 from bbw_agents.blackbox.epochs import Epochs
+from bbw_agents.blackbox.paper import has_paper_corral
 from bbw_agents.blackbox.paper.bases import paper_base
-from bbw_agents.blackbox.paper.corral import PaperCorral
-from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
 from bbw_agents.blackbox.tracing import epochs_of, restarts_in
 from bbw_agents.blackbox.tuned.corral import Corral
 from bbw_agents.estimators import estimator_for
-from bbw_agents.evidence.probes import FixedCandidate, Starved, Watched, as_stable_base
+from bbw_agents.evidence.single_layers import (
+    FixedCandidate,
+    LeadCounter,
+    WithheldFeedback,
+    as_stable_base,
+)
 from bbw_agents.protocols import StableBase
 from bbw_gym import make_agent
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
@@ -54,11 +58,11 @@ class Finding(NamedTuple):
         return "FAILS" if self.fails else "holds"
 
 
-class Run(NamedTuple):
-    """One episode, or the mean of several."""
+class RunMeasures(NamedTuple):
+    """What is measured in one episode, or the mean over several."""
 
     regret: float
-    strays: float  # plays of anything but a fixed candidate
+    other_plays: float  # plays of anything but a fixed candidate
     led: float
     restarts: float
 
@@ -76,7 +80,7 @@ class Verifier:
     @cached_property
     def proved(self) -> bool:
         """Whether the agent is built on a corral of the paper's, for which its theorems hold."""
-        return isinstance(self.build(self.make())[1].inner, PaperCorral | PaperWeakCorral)
+        return has_paper_corral(self.build()[1])
 
     def findings(self) -> Iterator[Finding]:
         if self.proved or "learner" in self.parameters:  # the built-in learner needs its corral
@@ -85,8 +89,7 @@ class Verifier:
 
     def stability(self) -> Iterator[Finding]:
         """Regret <= sqrt(c1 sum 1/q) + c2 / min q, when feedback comes with probability q."""
-        env = self.make()
-        problem = self.build(env)[0].problem.keeping(["graph", "features", "policies"])
+        problem = self.build()[0].problem.keeping(["graph", "features", "policies"])
         for case, first, last in [
             ("q = 1", 1, 1),
             ("q = 0.3", 0.3, 0.3),
@@ -94,58 +97,68 @@ class Verifier:
         ]:
             regrets = []
             for seed in range(self.seeds):
-                starved = Starved(base := self.base(problem), first, last, self.horizon)
+                withheld = WithheldFeedback(base := self.base(problem), first, last, self.horizon)
                 regrets.append(
-                    run_episode(env, AlgorithmAgent(starved, problem, seed), seed).regret[-1]
+                    run_episode(self.env, AlgorithmAgent(withheld, problem, seed), seed).regret[-1]
                 )
-            bound = math.sqrt(base.c1 * starved.time) + base.c2 / last
-            yield _finding("the base is stable", case, float(np.mean(regrets)), bound, env)
+            bound = math.sqrt(base.c1 * withheld.time) + base.c2 / last
+            yield self.finding("the base is stable", case, float(np.mean(regrets)), bound)
 
     def candidate_awareness(self) -> Iterator[Finding]:
         """With its candidate fixed, the corral is safe against all, and better against that one."""
-        env = self.make()
-        c1, c2 = self.constants(env)
-        log_t, values = math.log(self.horizon), _policy_values(env)
-        specialists = enumerate(self.build(env)[0].specialists, len(values))
+        c1, c2 = self.constants()
+        log_t, values = math.log(self.horizon), self.policy_values
+        specialists = enumerate(self.build()[0].specialists, len(values))
         for name, candidate in [
             ("the worst", int(values.argmin())),
-            *((name, seat) for seat, name in specialists),
+            *((name, index) for index, name in specialists),
             ("the best", int(values.argmax())),
         ]:
-            run, case = self.mean_run(env, candidate), f"the candidate is {name}"
+            run, case = self.mean_run(candidate), f"the candidate is {name}"
             bound = math.sqrt(4 * c1 * self.horizon) + c2 * log_t
-            yield _finding("sqrt(T) against every action", case, run.regret, bound, env, run)
-        bound = math.sqrt(c1 * log_t * run.strays) + c2 * log_t
-        yield _finding("less against the candidate", case, run.regret, bound, env, run)
+            finding = self.finding("sqrt(T) against every action", case, run.regret, bound)
+            yield finding._replace(led=run.led, restarts=run.restarts)
+        bound = math.sqrt(c1 * log_t * run.other_plays) + c2 * log_t
+        finding = self.finding("less against the candidate", case, run.regret, bound)
+        yield finding._replace(led=run.led, restarts=run.restarts)
 
-    def make(self) -> gym.Env[Any, Any]:
+    @cached_property
+    def env(self) -> gym.Env[Any, Any]:
         return gym.make(self.world, horizon=self.horizon, gap=GAP)
 
-    def build(self, env: gym.Env[Any, Any], seed: int = 0) -> tuple[AlgorithmAgent, Epochs]:
-        agent = make_agent(self.agent, env, seed, **self.parameters)
+    @cached_property
+    def policy_values(self) -> Any:
+        world = world_of(self.env)
+        return np.take_along_axis(world.instance.means, world.advice, axis=1).mean(axis=0)
+
+    def finding(self, promise: str, case: str, measured: float, bound: float) -> Finding:
+        worst_play = self.horizon * np.ptp(self.policy_values)
+        return Finding(promise, case, measured, bound, bool(bound < worst_play or measured > bound))
+
+    def build(self, seed: int = 0) -> tuple[AlgorithmAgent, Epochs]:
+        agent = make_agent(self.agent, self.env, seed, **self.parameters)
         try:
             return agent, epochs_of(agent)
         except TypeError:
             raise ValueError(f"verify takes bobw or bobw-paper, not {self.agent}") from None
 
-    def mean_run(self, env: gym.Env[Any, Any], candidate: int | None = None) -> Run:
-        runs = [self.run(env, seed, candidate) for seed in range(self.seeds)]
-        return Run(*np.mean(runs, axis=0).tolist())
+    def mean_run(self, candidate: int) -> RunMeasures:
+        runs = [self.run(seed, candidate) for seed in range(self.seeds)]
+        return RunMeasures(*np.mean(runs, axis=0).tolist())
 
-    def run(self, env: gym.Env[Any, Any], seed: int, candidate: int | None) -> Run:
-        """The agent as it is, or with one candidate throughout. The rigs go inside its player."""
-        agent, epochs = self.build(env, seed)
-        player, fixed, watched = agent.player, None, None
-        if candidate is not None:
-            player.algorithm = fixed = FixedCandidate(epochs.inner, candidate)
+    def run(self, seed: int, candidate: int) -> RunMeasures:
+        """Play one episode in which the agent's corral keeps one candidate throughout."""
+        agent, epochs = self.build(seed)
+        player, counter = agent.player, None
+        player.algorithm = fixed = FixedCandidate(epochs.inner, candidate)
         if agent.specialists:
-            player.algorithm = watched = Watched(player.algorithm, cast(Corral, epochs.inner))
-        curve = run_episode(env, agent, seed)
-        return Run(
+            player.algorithm = counter = LeadCounter(player.algorithm, cast(Corral, epochs.inner))
+        curve = run_episode(self.env, agent, seed)
+        return RunMeasures(
             curve.regret[-1],
-            strays=fixed.strays if fixed else math.nan,
-            led=watched.led / world_of(env).horizon if watched else math.nan,
-            restarts=restarts_in(agent) if watched else math.nan,
+            other_plays=fixed.other_plays,
+            led=counter.led / self.horizon if counter else math.nan,
+            restarts=restarts_in(agent) if counter else math.nan,
         )
 
     def base(self, problem: Problem) -> StableBase:
@@ -153,29 +166,11 @@ class Verifier:
             return paper_base(problem, self.parameters.get("base"))
         return as_stable_base(problem, self.parameters["learner"])
 
-    def constants(self, env: gym.Env[Any, Any]) -> tuple[float, float]:
+    def constants(self) -> tuple[float, float]:
         """The c1 and c2 that the agent is held to."""
-        problem = self.build(env)[0].problem
+        problem = self.build()[0].problem
         if self.proved:
             base = self.base(problem)
             return base.c1, base.c2 + math.sqrt(base.c1)
         size = estimator_for(problem).dimension * math.log(problem.policy_count)
         return size, size
-
-
-def _policy_values(env: gym.Env[Any, Any]) -> Any:
-    world = world_of(env)
-    return np.take_along_axis(world.instance.means, world.advice, axis=1).mean(axis=0)
-
-
-def _finding(
-    promise: str,
-    case: str,
-    measured: float,
-    bound: float,
-    env: gym.Env[Any, Any],
-    run: Run | None = None,
-) -> Finding:
-    worst_play = world_of(env).horizon * np.ptp(_policy_values(env))
-    finding = Finding(promise, case, measured, bound, bool(bound < worst_play or measured > bound))
-    return finding if run is None else finding._replace(led=run.led, restarts=run.restarts)

@@ -1,6 +1,7 @@
 """Exponential weights: p(i) is proportional to exp(-rate * summed loss of i)."""
 
-from bbw_agents.learners.leader import RegularisedLeader
+from bbw_agents.learners.regularised_leader import RegularisedLeader
+from bbw_gym.compiled import routine
 from bbw_gym.compiled.numerics import decay, scale, smallest, total
 from bbw_gym.support.arrays import Vector
 
@@ -18,8 +19,13 @@ class ExponentialWeights(RegularisedLeader):
     STATE = ()
 
     def distribution(self, rate: float) -> Vector:
-        least = smallest(self.losses)  # subtracted so that nothing overflows
-        for i in range(len(self.weights)):
-            self.weights[i] = decay(rate * (self.losses[i] - least))
-        scale(self.weights, 1 / total(self.weights))
+        write_exponential_weights(self.losses, rate, self.weights)
         return self.weights
+
+
+@routine
+def write_exponential_weights(losses: Vector, rate: float, weights: Vector) -> None:
+    least = smallest(losses)  # subtracted so that nothing overflows
+    for i in range(len(weights)):
+        weights[i] = decay(rate * (losses[i] - least))
+    scale(weights, 1 / total(weights))

@@ -1,10 +1,10 @@
-"""Two Tsallis entropies at once."""
+"""The sum of two Tsallis entropies as a regulariser."""
 
 import math
 
 import numpy as np
 
-from bbw_agents.learners.leader import RegularisedLeader
+from bbw_agents.learners.regularised_leader import RegularisedLeader
 from bbw_gym.compiled.numerics import decay, dot, scale, smallest, total
 from bbw_gym.support.arrays import Vector
 
@@ -26,25 +26,26 @@ class HybridTsallis(RegularisedLeader):
         super().__init__(size)
         self.exponent, self.extra = exponent, extra
         self.depths = np.full(size, math.log(size))
-        self.misses = np.zeros(size)
-        self.reaches = np.zeros(size)
+        self.residuals = np.zeros(size)  # each depth's Newton step if x were 0
+        self.responses = np.zeros(size)  # how much that step grows with x
 
     def distribution(self, rate: float) -> Vector:
         a, beta, extra, least = self.exponent, 1 / rate, self.extra, smallest(self.losses)
-        weights, depths, misses, reaches = self.weights, self.depths, self.misses, self.reaches
+        weights, depths = self.weights, self.depths
+        residuals, responses = self.residuals, self.responses
         for _ in range(MAX_STEPS):
             for i in range(len(weights)):
                 first, second = decay((1 - a) * depths[i]), decay(a * depths[i])
                 weights[i] = first * second
                 # The left side of the condition, and its slope in the depth, both times p_i:
-                pull = beta * second + extra * first
+                left = beta * second + extra * first
                 slope = (1 - a) * beta * second + a * extra * first
-                reaches[i] = weights[i] / slope
-                misses[i] = (self.losses[i] - least) * reaches[i] - pull / slope
-            x = (total(weights) - 1 - dot(weights, misses)) / dot(weights, reaches)
+                responses[i] = weights[i] / slope
+                residuals[i] = (self.losses[i] - least) * responses[i] - left / slope
+            x = (total(weights) - 1 - dot(weights, residuals)) / dot(weights, responses)
             moving = 0
             for i in range(len(weights)):
-                step = min(1.0, max(-1.0, misses[i] + x * reaches[i]))
+                step = min(1.0, max(-1.0, residuals[i] + x * responses[i]))
                 depths[i] = max(0.0, depths[i] + step)
                 weights[i] *= 1 - step
                 moving += abs(step) > TOLERANCE

@@ -1,6 +1,6 @@
 """The Tsallis entropy as a regulariser."""
 
-from bbw_agents.learners.leader import RegularisedLeader
+from bbw_agents.learners.regularised_leader import RegularisedLeader
 from bbw_gym.compiled import routine
 from bbw_gym.compiled.numerics import scale, smallest
 from bbw_gym.support.arrays import Vector

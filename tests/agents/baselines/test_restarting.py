@@ -48,7 +48,7 @@ def test_restarting_plays_and_restarts_as_its_transcription(kind, parameters):
 
 
 def test_steady_plays_as_its_transcription():
-    agent, twin = steady(PROBLEMS["contexts"], 0), plain.Steady(PROBLEMS["contexts"])
+    agent, twin = steady(PROBLEMS["contexts"], 0), plain.Detrended(PROBLEMS["contexts"])
     for context in alongside(agent, twin):
         assert np.array_equal(agent.probabilities, twin.advise(context))
 

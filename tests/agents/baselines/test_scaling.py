@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import specialist_transcriptions as plain
+from bbw_agents.baselines.linear.feature_scales import FeatureScales
 from bbw_agents.baselines.linear.regression import forget, regress
-from bbw_agents.baselines.linear.scaling import FeatureScales
 from bbw_gym import Problem, load_agent, make_agent
 from helpers import extra, serve, steps
 

@@ -5,9 +5,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bbw_agents.baselines.adversarial.stable import SquareRootTuning
+from bbw_agents.baselines.adversarial.importance_weighted import SquareRootTuning
 from bbw_agents.blackbox import with_epochs
-from bbw_agents.blackbox.mixing import CANDIDATE, OTHERS, balance
+from bbw_agents.blackbox.base_probability import CANDIDATE, OTHERS, base_probability
 from bbw_agents.blackbox.paper.bases import paper_base
 from bbw_agents.blackbox.paper.corral import PaperCorral
 from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
@@ -69,9 +69,9 @@ def test_the_paper_corral_follows_algorithm_2():
     z, bonus, qs = np.zeros(2), 0.0, []
     for t in range(1, 200):
         rate = 1 / (math.sqrt(t) + 8 * math.sqrt(base.c1))
-        q = (1 - 1 / (2 * t**2)) * balance(z[1] - bonus - z[0], rate, 8 * base.c2, 2) + 1 / (
-            4 * t**2
-        )
+        q = (1 - 1 / (2 * t**2)) * base_probability(
+            z[1] - bonus - z[0], rate, 8 * base.c2, 2
+        ) + 1 / (4 * t**2)
         corral.choose(decision, rng)
         assert decision.probabilities == pytest.approx((1 - q) * np.eye(4)[1] + q * base.p)
         corral.learn(decision, feedback_for(problem, decision.arm, LOSSES))
@@ -152,7 +152,7 @@ def test_the_shared_estimate_of_bobw_is_unbiased(graph):
         corral, decision.arm = copy.deepcopy(agent.algorithm.tuned.inner), arm
         corral.estimate(decision, feedback_for(agent.problem, arm, LOSSES))
         mean += chance * corral.estimates
-    assert mean == pytest.approx([*LOSSES, *(corral.panel.advice @ LOSSES)])
+    assert mean == pytest.approx([*LOSSES, *(corral.specialists.advice @ LOSSES)])
 
 
 @pytest.mark.parametrize("graph", [*GRAPHS, MIXED_LOOPS, WEAK])

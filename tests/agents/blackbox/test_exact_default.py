@@ -6,7 +6,7 @@ from gymnasium.spaces import Box
 
 import bobw_transcription
 import specialist_transcriptions as plain
-from bbw_agents.blackbox import inside, recipes
+from bbw_agents.blackbox import agents, inside
 from bbw_agents.constants import CONSTANTS
 from bbw_gym import Problem, make_agent
 from bbw_gym.problem.policies import TablePolicies
@@ -24,10 +24,10 @@ PROBLEMS = {
     "graph": ({"arms": 4, "graph": np.kron(np.eye(2), np.ones((2, 2)))}, [plain.Restarting]),
     "features": ({"arms": 4, "features": FEATURES}, [plain.Restarting]),
     "policies": ({"arms": 3, "policies": POLICIES, "observation_space": BOX}, [plain.Restarting]),
-    "contexts": ({"arms": 3, "observation_space": BOX}, [plain.Restarting, plain.Steady]),
+    "contexts": ({"arms": 3, "observation_space": BOX}, [plain.Restarting, plain.Detrended]),
     "fresh arms": (
         {"arms": 2, "arm_features": 1, "observation_space": BOX},
-        [plain.Restarting, plain.Steady],
+        [plain.Restarting, plain.Detrended],
     ),
     "loopless": ({"arms": 4, "graph": 1 - np.eye(4)}, []),
     "weak": ({"arms": 4, "graph": WEAK}, []),
@@ -78,7 +78,7 @@ def epochs(request, monkeypatch):
     """The epoch to reach. A specialist is hard to unseat, unless its head start is negative."""
     if request.param == "as tuned":
         return 1
-    monkeypatch.setattr(recipes, "CONSTANTS", CONSTANTS._replace(head_start=-1.5))
+    monkeypatch.setattr(agents, "CONSTANTS", CONSTANTS._replace(head_start=-1.5))
     return 3
 
 
@@ -87,7 +87,7 @@ def reward_range(request, monkeypatch):
     """With a range there is a ledger. Its fallback is plain, as the real ones have their tests."""
     if request.param:
         request.getfixturevalue("uncompiled")
-        monkeypatch.setattr(recipes, "fallback_for", lambda problem, name: UniformFallback())
+        monkeypatch.setattr(agents, "fallback_for", lambda problem, name: UniformFallback())
     return request.param
 
 
@@ -97,7 +97,7 @@ def pair(kind, reward_range=None, **parameters):
     agent = make_agent("bobw", problem, 0, **parameters)
     specialists = [each(problem) for each in parameters.pop("specialists", built_in)]
     return agent, bobw_transcription.Bobw(
-        problem, stream("agent", 0), specialists, constants=recipes.CONSTANTS, **parameters
+        problem, stream("agent", 0), specialists, constants=agents.CONSTANTS, **parameters
     )
 
 
@@ -170,7 +170,7 @@ def test_bobw_without_specialists_plays_as_its_transcription(kind, caution, rewa
 @pytest.mark.parametrize("kind", ["arms", "graph", "features", "policies", "weak"])
 def test_bobw_hands_over_as_its_transcription(kind, reward_range, monkeypatch):
     mean = {"opening": -10.0, "ledger_jumps": 0.2}  # so that the balances start overdrawn
-    monkeypatch.setattr(recipes, "CONSTANTS", CONSTANTS._replace(**mean))
+    monkeypatch.setattr(agents, "CONSTANTS", CONSTANTS._replace(**mean))
     agent, twin = pair(kind, reward_range)
     play(agent, twin, epochs=1)
     assert 0 < twin.handed_over < twin.t - 20

@@ -32,7 +32,7 @@ def met(problem, chances, needs, offer=None, floor=None):
     return decision.probabilities
 
 
-def sights(problem, played):
+def seen_chances(problem, played):
     return (played if problem.graph is None else played @ problem.graph)[problem.advice([0])]
 
 
@@ -52,14 +52,14 @@ def test_a_floor_meets_every_need_and_adds_no_more_than_is_short(name):
         # An arm without a self-loop has its own need only as far as it is not played.
         loops = True if problem.graph is None else problem.graph.diagonal()
         least = needs if np.all(loops) else needs * np.where(loops, 1, 1 - np.minimum(1, played))
-        assert np.all(sights(problem, played) >= least * (1 - 1e-12))
+        assert np.all(seen_chances(problem, played) >= least * (1 - 1e-12))
         most = needs.max() if problem.hides_rewards else needs
-        assert played.sum() <= 1 + np.maximum(0, most - sights(problem, before)).sum() + 1e-12
+        assert played.sum() <= 1 + np.maximum(0, most - seen_chances(problem, before)).sum() + 1e-12
 
 
 def test_a_loopless_arm_that_is_played_is_seen_as_often_as_the_others_need():
     problem, needs = PROBLEMS["loopless"], np.array([0.001, 0.02, 0.05, 0.01])
-    assert sights(problem, met(problem, np.eye(4)[0], needs))[0] == pytest.approx(0.05)
+    assert seen_chances(problem, met(problem, np.eye(4)[0], needs))[0] == pytest.approx(0.05)
 
 
 def test_the_linear_floor_bounds_each_leverage_once_it_has_adapted():

@@ -40,7 +40,7 @@ def true_chances(agent, observation):
     corral = copy.deepcopy(corral)
 
     def play(*numbers):
-        corral.panel.play(decision, corral.overall, Scripted(*numbers))
+        corral.specialists.play(decision, corral.overall, Scripted(*numbers))
         return decision
 
     chances = np.zeros(agent.problem.arms)
@@ -72,7 +72,7 @@ def test_weighting_by_tickets_is_unbiased_over_a_sampling_specialists_draws():
     for row in weights:
         ticket = agent.cancel(agent.decide().id)
         row[ticket.action] = 1 / ticket.probability
-        advised.add(int(agent.algorithm.tuned.inner.panel.advice.argmax()))
+        advised.add(int(agent.algorithm.tuned.inner.specialists.advice.argmax()))
     errors = weights.std(axis=0) / np.sqrt(len(weights))
     assert len(advised) > 1
     assert np.all(np.abs(weights.mean(axis=0) - 1) < 4 * errors)

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bbw_agents.baselines.adversarial.stable import ImportanceWeighted
+from bbw_agents.baselines.adversarial.importance_weighted import ImportanceWeighted
 from bbw_agents.blackbox import inside
 from bbw_gym import Problem, Study, compare, load_agent, make_agent
 from bbw_gym.agent.saving.state import parts_of
@@ -101,7 +101,7 @@ def test_a_specialist_without_probabilities_advises_one_arm(specialist):
     env = small("mab", 20)
     agent = bobw(env, specialist)
     for _ in interpreted_steps(env, agent):
-        assert sorted(agent.algorithm.tuned.inner.panel.advice[0]) == [0, 0, 0, 1]
+        assert sorted(agent.algorithm.tuned.inner.specialists.advice[0]) == [0, 0, 0, 1]
 
 
 def test_the_paper_agent_learns_only_from_its_own_draws():
@@ -183,7 +183,7 @@ def test_an_sb3_model_advises_its_likeliest_action_raw_or_frozen():
     for observation in np.eye(3, dtype=np.float32):
         likeliest = model.predict(observation, deterministic=True)[0]
         agent.act(observation)
-        assert [each.proxy.arm for each in agent.outsiders] == [likeliest] * 3
+        assert [each.stored_advice.arm for each in agent.python_specialists] == [likeliest] * 3
 
 
 @pytest.mark.parametrize("graph", ["cycle", "loopless-clique", "revealing-action"])

@@ -42,7 +42,8 @@ def test_estimates_are_unbiased(kind, seed, q):
     mean = (1 - q) * guess  # the rounds without feedback
     for arm in np.flatnonzero(chances):
         decision.arm = arm
-        estimator.estimate(chances, decision, feedback_for(problem, arm, losses), guess, estimates)
+        estimates[:] = guess
+        estimator.estimate(chances, decision, feedback_for(problem, arm, losses), estimates)
         mean += chances[arm] * estimates
     assert mean == pytest.approx(losses[decision.advice])
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, softmax
 
-from bbw_agents.blackbox.mixing import balance
+from bbw_agents.blackbox.base_probability import base_probability
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.learners.tsallis import Tsallis
 from bbw_gym.compiled.numerics import decay, draw
@@ -37,12 +37,14 @@ def test_the_corral_agrees_with_a_general_minimiser(lead, rate, barrier, root):
         return loss - root / rate * np.sum(q ** (1 - 1 / root)) - barrier * np.log(q).sum()
 
     best = minimize_scalar(objective, bounds=(-30, 30), options={"xatol": 1e-10})
-    assert balance(lead, rate, barrier, root) == pytest.approx(expit(best.x), rel=2e-3, abs=1e-9)
+    assert base_probability(lead, rate, barrier, root) == pytest.approx(
+        expit(best.x), rel=2e-3, abs=1e-9
+    )
 
 
 @given(st.floats(-1e12, 1e12), st.floats(1e-9, 10), st.floats(0, 1e6), st.sampled_from([2, 3]))
 def test_the_corral_converges_on_anything(lead, rate, barrier, root):
-    assert 0 < balance(abs(lead), rate, barrier, root) <= 0.5 + 1e-12
+    assert 0 < base_probability(abs(lead), rate, barrier, root) <= 0.5 + 1e-12
 
 
 @given(LOSSES, st.floats(1e-4, 10))

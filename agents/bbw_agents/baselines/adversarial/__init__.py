@@ -1,1 +1,1 @@
-"""Specialists for adversarial worlds."""
+"""Algorithms for adversarial worlds."""

@@ -1,7 +1,6 @@
 """Exponential weights on a graph, with a learning rate that follows their own entropy."""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
@@ -9,25 +8,16 @@ from bbw_agents.estimators.graph import GraphEstimator
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import largest, mix
+from bbw_gym.compiled.numerics import fill, largest, mix
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
 
-class Cooling(Protocol):
-    """The rule that lowers the learning rate, which depends on the class of the graph."""
+class StrongGraphRate(Part):
+    """The learning rate 1 / beta on a strongly observable graph.
 
-    beta: float  # 1 / the learning rate
-
-    def advance(self, entropy: float, doubt: float) -> float:
-        """Take in a round's weights, move beta on, and return that round's exploration.
-
-        ``doubt`` is 1 - the largest weight.
-        """
-
-
-class StrongCooling(Part):
-    """beta starts at c and grows by c / sqrt(1 + sum entropy / ln K); exploration is 1/(2 beta)."""
+    beta starts at c and grows by c / sqrt(1 + sum entropy / ln K). The exploration is 1 / (2 beta).
+    """
 
     STATE = ("c", "beta", "entropies")
 
@@ -36,34 +26,36 @@ class StrongCooling(Part):
         self.log_arms = math.log(arms)
         self.entropies = 0.0
 
-    def advance(self, entropy: float, doubt: float) -> float:
+    def advance(self, entropy: float, remainder: float) -> float:
+        """Take in a round's weights, update beta, and return that round's exploration."""
         exploration = 1 / (2 * self.beta)
         self.entropies += entropy
         self.beta += self.c / math.sqrt(1 + self.entropies / self.log_arms)
         return exploration
 
 
-class WeakCooling(Part):
-    """For a dominating set of size d, with a the entropy and b the doubt:
+class WeakGraphRate(Part):
+    """The learning rate 1 / beta on a weakly observable graph with a dominating set of size d.
 
+    With a the weights' entropy and b the remainder, which is 1 less the largest weight:
     g_t = c1 b_t / (4 (c1 + (sum b)^(1/3))),  exploration = g_t + d / (2 beta_t),
     beta grows by (c2 b_t / g_t) / sqrt(c1 + sum_{s<t} a_{s+1} b_s / g_s).
     """
 
-    STATE = ("c1", "c2", "beta", "doubts", "ratio", "entropies")
+    STATE = ("c1", "c2", "beta", "remainders", "ratio", "entropies")
 
     def __init__(self, dominating: float, c1: float, c2: float) -> None:
         self.dominating, self.c1, self.c2 = dominating, c1, c2
         self.beta = max(c2, 2 * dominating)
-        self.doubts = 0.0
+        self.remainders = 0.0
         self.ratio = 0.0  # the last round's b / g
         self.entropies = 0.0
 
-    def advance(self, entropy: float, doubt: float) -> float:
-        self.doubts += doubt
+    def advance(self, entropy: float, remainder: float) -> float:
+        self.remainders += remainder
         self.entropies += self.ratio * entropy
-        self.ratio = 4 * (self.c1 + math.pow(self.doubts, 1 / 3)) / self.c1
-        exploration = doubt / self.ratio + self.dominating / (2 * self.beta)
+        self.ratio = 4 * (self.c1 + math.pow(self.remainders, 1 / 3)) / self.c1
+        exploration = remainder / self.ratio + self.dominating / (2 * self.beta)
         self.beta += self.c2 * self.ratio / math.sqrt(self.c1 + self.entropies)
         return exploration
 
@@ -90,29 +82,28 @@ class AdaptiveExp3G(Part):
         log_t = math.log(max(2, problem.horizon or 0))
         size = self.estimator.dimension * log_t
         logs = log_t + math.log(arms)
-        self.cooling: Cooling = StrongCooling(arms, scale * math.sqrt(size * logs / math.log(arms)))
+        self.rate_rule: StrongGraphRate | WeakGraphRate
+        self.rate_rule = StrongGraphRate(arms, scale * math.sqrt(size * logs / math.log(arms)))
         if problem.weakly_observable:
             c1 = max(1.0, math.log(arms), scale * math.pow(size * logs, 1 / 3))
-            self.cooling = WeakCooling(self.estimator.dimension, c1, scale * math.sqrt(size))
+            self.rate_rule = WeakGraphRate(self.estimator.dimension, c1, scale * math.sqrt(size))
         self.leader = ExponentialWeights(arms)
-        self.no_guess = np.zeros(arms)
         self.estimates = np.zeros(arms)
         self.distribution = np.zeros(arms)
         self.plan()
 
     def plan(self) -> None:
-        weights, entropy = self.leader.distribution(1 / self.cooling.beta), 0.0
+        weights, entropy = self.leader.distribution(1 / self.rate_rule.beta), 0.0
         for weight in weights:
             entropy -= weight * math.log(weight) if weight > 0 else 0.0
-        exploration = self.cooling.advance(entropy, 1 - largest(weights))
+        exploration = self.rate_rule.advance(entropy, 1 - largest(weights))
         mix(self.distribution, weights, exploration, self.estimator.design)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         decision.sample(self.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.estimator.estimate(
-            decision.probabilities, decision, feedback, self.no_guess, self.estimates
-        )
+        fill(self.estimates, 0.0)
+        self.estimator.estimate(decision.probabilities, decision, feedback, self.estimates)
         self.leader.update(self.estimates)
         self.plan()

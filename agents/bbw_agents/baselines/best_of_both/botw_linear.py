@@ -64,7 +64,6 @@ class BotwLinear(Part):
         self.gaps = np.zeros(arms)
         self.allocation = np.zeros(arms)  # phase 2 plays allocation / t
         self.distribution = np.zeros(arms)
-        self.no_guess = np.zeros(arms)
         self.estimates = np.zeros(arms)
         self.leverages = np.zeros(arms)
         self.epoch = self.decided_in = 0
@@ -94,9 +93,8 @@ class BotwLinear(Part):
         if self.decided_in != self.epoch:
             return
         self.round += 1
-        self.estimator.estimate(
-            decision.probabilities, decision, feedback, self.no_guess, self.estimates
-        )
+        fill(self.estimates, 0.0)
+        self.estimator.estimate(decision.probabilities, decision, feedback, self.estimates)
         if self.favourite == NO_CANDIDATE:
             self.hedge(decision, feedback.losses[decision.arm])
         else:
@@ -125,7 +123,7 @@ class BotwLinear(Part):
     def allocate(self) -> None:
         """Find a cheap w with |x|^2 <= gap(x)^2 / confidence in the norm of (sum w x x')^-1."""
         gaps, weights, leverages = self.gaps, self.allocation, self.leverages
-        gaps[self.favourite] = 1e-3 * largest(gaps)  # nearly free, and keeps the design finite
+        gaps[self.favourite] = 1e-3 * largest(gaps)  # a gap of 0 would make the design infinite
         fill(weights, 1.0)
         for _ in range(DESIGN_STEPS):
             self.estimator.leverages(weights, leverages)

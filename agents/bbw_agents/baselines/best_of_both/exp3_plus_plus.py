@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.averages import Tally
+from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import add, neighbour_lists, smallest, total
+from bbw_gym.compiled.numerics import add, fill, neighbour_lists, smallest, total
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
@@ -37,20 +37,19 @@ class GapExploration(Part):
         self.estimator = estimator_for(problem)
         self.revealed, self.starts = neighbour_lists(problem.graph)
         self.leader = ExponentialWeights(arms)
-        self.tally = Tally(arms)
+        self.averages = Averages(arms)
         self.opened = False  # whether every arm had been seen when it decided
         self.gaps = np.zeros(arms)
         self.explored = np.ones(arms, bool)
         self.covered = np.zeros(arms, bool)
-        self.no_guess = np.zeros(arms)
         self.work = np.zeros(arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        arms, t, chances = len(self.gaps), self.tally.rounds + 1, self.work
-        self.opened = smallest(self.tally.counts) > 0
+        arms, t, chances = len(self.gaps), self.averages.rounds + 1, self.work
+        self.opened = smallest(self.averages.counts) > 0
         if not self.opened:
             for arm in range(arms):
-                chances[arm] = self.tally.counts[arm] == 0
+                chances[arm] = self.averages.counts[arm] == 0
             decision.maximise(chances, rng)
             return
         log_t, dimension = math.log(t), self.estimator.dimension
@@ -67,19 +66,18 @@ class GapExploration(Part):
         decision.sample(chances, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.tally.add(feedback)
-        if self.opened:  # the opening rounds leave some arms no chance, so they weigh nothing
-            self.estimator.estimate(
-                decision.probabilities, decision, feedback, self.no_guess, self.work
-            )
+        self.averages.add(feedback)
+        if self.opened:  # the opening rounds leave some arms no chance, so they are not estimated
+            fill(self.work, 0.0)
+            self.estimator.estimate(decision.probabilities, decision, feedback, self.work)
             self.leader.update(self.work)
 
     def estimate_gaps(self, confidence: float) -> None:
         least_upper = 1.0
         for arm in range(len(self.gaps)):
-            radius = math.sqrt(confidence / (2 * self.tally.counts[arm]))
-            least_upper = min(least_upper, self.tally.mean_loss(arm) + radius)
-            self.gaps[arm] = self.tally.mean_loss(arm) - radius
+            radius = math.sqrt(confidence / (2 * self.averages.counts[arm]))
+            least_upper = min(least_upper, self.averages.mean_loss(arm) + radius)
+            self.gaps[arm] = self.averages.mean_loss(arm) - radius
         for arm in range(len(self.gaps)):
             self.gaps[arm] = max(0.0, self.gaps[arm] - least_upper)
 

@@ -1,13 +1,14 @@
-"""SAO: Stochastic and Adversarial Optimal."""
+"""SAO: Stochastic and Adversarial Optimal, and Exp3.P, which it falls back on."""
 
 import math
 
 import numpy as np
 
-from bbw_agents.baselines.adversarial.exp3p import Exp3P
-from bbw_agents.baselines.stochastic.averages import Tally
+from bbw_agents.baselines.stochastic.averages import Averages
+from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import mix
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
@@ -37,11 +38,11 @@ class SAO(Part):
         self.fallback = Exp3P(arms, horizon, delta=1 / horizon)
         self.fallen_back = False
         self.by_fallback = False  # whether it had fallen back when it decided
-        self.tally = Tally(arms)
+        self.averages = Averages(arms)
         self.weighted = np.zeros(arms)  # summed importance-weighted rewards
         self.active = np.ones(arms, bool)
-        self.stopped_at = np.zeros(arms)  # the round of an arm's deactivation,
-        self.stopped_with = np.zeros(arms)  # and its probability then
+        self.stopped_at = np.zeros(arms)  # the round of each arm's deactivation
+        self.stopped_with = np.zeros(arms)  # each arm's probability in that round
         self.distribution = np.full(arms, 1 / arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
@@ -57,9 +58,9 @@ class SAO(Part):
                 self.fallback.learn(decision, feedback)
             return
         played = decision.arm
-        self.tally.add(feedback)
+        self.averages.add(feedback)
         self.weighted[played] += (1 - feedback.losses[played]) / decision.probabilities[played]
-        t, best = self.tally.rounds, 0.0
+        t, best = self.averages.rounds, 0.0
         for arm in range(len(self.active)):
             best = max(best, self.weighted[arm] / t) if self.active[arm] else best
         for arm in range(len(self.active)):
@@ -75,7 +76,7 @@ class SAO(Part):
         return math.sqrt(4 * size + 5 * size * size)
 
     def means_disagree(self, arm: int, t: int) -> bool:
-        arms, g, count = len(self.active), self.confidence, self.tally.counts[arm]
+        arms, g, count = len(self.active), self.confidence, self.averages.counts[arm]
         if count == 0:
             return False
         until = t if self.active[arm] else self.stopped_at[arm]
@@ -85,7 +86,7 @@ class SAO(Part):
         allowed = math.sqrt(2 * g / count) + math.sqrt(
             4 * variance * g + 5 * (arms * g / until) ** 2
         )
-        return bool(abs(self.weighted[arm] / t - (1 - self.tally.mean_loss(arm))) > allowed)
+        return bool(abs(self.weighted[arm] / t - (1 - self.averages.mean_loss(arm))) > allowed)
 
     def gap_has_moved(self, arm: int, gap: float) -> bool:
         if self.active[arm]:
@@ -102,3 +103,35 @@ class SAO(Part):
         for arm in range(len(self.active)):
             if self.active[arm]:
                 self.distribution[arm] = rest / sharers
+
+
+class Exp3P(Part):
+    """EXP3 with optimistic estimates, whose regret is small with probability 1 - delta.
+
+    For K arms and n rounds, the reward of arm i is estimated as (reward 1{played} + b) / p_i, and
+
+        b = sqrt(ln(K / delta) / (n K)),  rate = 0.95 sqrt(ln K / (n K)),
+        uniform exploration = min(1, 1.05 sqrt(K ln K / n)).
+
+    SAO's paper only cites these constants. They are the usual ones, not checked against a source.
+    """
+
+    STATE = ()
+
+    def __init__(self, arms: int, horizon: int, delta: float) -> None:
+        self.bias = math.sqrt(math.log(arms / delta) / (horizon * arms))
+        self.rate = 0.95 * math.sqrt(math.log(arms) / (horizon * arms))
+        self.exploration = min(1.0, 1.05 * math.sqrt(arms * math.log(arms) / horizon))
+        self.leader = ExponentialWeights(arms)
+        self.uniform = np.full(arms, 1 / arms)
+        self.work = np.zeros(arms)
+
+    def choose(self, decision: Decision, rng: np.random.Generator) -> None:
+        mix(self.work, self.leader.distribution(self.rate), self.exploration, self.uniform)
+        decision.sample(self.work, rng)
+
+    def learn(self, decision: Decision, feedback: Feedback) -> None:
+        for arm in range(len(self.work)):
+            reward = 1 - feedback.losses[arm] if arm == decision.arm else 0.0
+            self.work[arm] = -(reward + self.bias) / decision.probabilities[arm]
+        self.leader.update(self.work)

@@ -1,7 +1,9 @@
-"""Stability-penalty matching."""
+"""Stability-penalty matching.
+
+Each ``bound`` returns (1 - a) z from q, q^a, q* and q*^(1-a), in the symbols of ``SPM``.
+"""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
@@ -10,17 +12,10 @@ from bbw_agents.estimators.graph import GraphEstimator
 from bbw_agents.learners.hybrid_tsallis import HybridTsallis
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import decay, largest, mix, total
+from bbw_gym.compiled.numerics import decay, fill, largest, mix, total
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
-
-
-class Stability(Protocol):
-    """The bound z on a round's stability, which depends on the kind of feedback."""
-
-    def bound(self, q: Vector, powers: Vector, doubt: float, most: float) -> float:
-        """(1 - a) z, given the weights q, q^a, q* and q*^(1-a)."""
 
 
 class ArmStability(Part):
@@ -28,10 +23,10 @@ class ArmStability(Part):
 
     STATE = ()
 
-    def bound(self, q: Vector, powers: Vector, doubt: float, most: float) -> float:
+    def bound(self, q: Vector, powers: Vector, q_star: float, cap: float) -> float:
         result = 0.0
         for i in range(len(q)):
-            result += min(q[i] / powers[i], most)
+            result += min(q[i] / powers[i], cap)
         return result
 
 
@@ -43,11 +38,11 @@ class GraphStability(Part):
     def __init__(self, problem: Problem) -> None:
         self.graph = GraphEstimator(problem)
 
-    def bound(self, q: Vector, powers: Vector, doubt: float, most: float) -> float:
+    def bound(self, q: Vector, powers: Vector, q_star: float, cap: float) -> float:
         result = 0.0
         for i in range(len(q)):
             result += (
-                min(q[i] / powers[i], most) * min(q[i], doubt) / self.graph.chance_to_see(i, q)
+                min(q[i] / powers[i], cap) * min(q[i], q_star) / self.graph.chance_to_see(i, q)
             )
         return result
 
@@ -60,8 +55,8 @@ class SharedStability(Part):
     def __init__(self, dimension: float) -> None:
         self.dimension = dimension
 
-    def bound(self, q: Vector, powers: Vector, doubt: float, most: float) -> float:
-        return self.dimension * most
+    def bound(self, q: Vector, powers: Vector, q_star: float, cap: float) -> float:
+        return self.dimension * cap
 
 
 class SPM(Part):
@@ -93,7 +88,7 @@ class SPM(Part):
         self.estimator = estimator_for(problem)
         dim = self.estimator.dimension
         self.explores = problem.features is not None
-        self.stability: Stability
+        self.stability: ArmStability | GraphStability | SharedStability
         if problem.features is None and problem.policies is None:
             self.a, start, extra = 1 - 1 / (2 + 2 * math.log(n / dim)), 4.0 * n, 32.0 * n
             self.stability = ArmStability() if problem.graph is None else GraphStability(problem)
@@ -104,20 +99,19 @@ class SPM(Part):
         extra = extra / ((1 - self.a) * start) if self.a > 0.5 else 0.0
         self.beta = scale * start / (1 - self.a)
         self.leader = HybridTsallis(n, self.a, scale * extra)
-        self.no_guess = np.zeros(n)
         self.estimates = np.zeros(n)
         self.powers = np.zeros(n)
         self.distribution = np.zeros(n)
         self.plan()
 
     def plan(self) -> None:
-        """Find the next round's distribution, and move beta on."""
+        """Find the next round's distribution, and update beta."""
         q, a = self.leader.distribution(1 / self.beta), self.a
         for i in range(len(q)):
             self.powers[i] = decay(a * self.leader.depths[i])  # q^a
         penalty = (total(self.powers) - 1) / a
-        doubt = min(largest(q), 1 - largest(q))
-        stability = self.stability.bound(q, self.powers, doubt, math.pow(doubt, 1 - a)) / (1 - a)
+        q_star = min(largest(q), 1 - largest(q))
+        stability = self.stability.bound(q, self.powers, q_star, math.pow(q_star, 1 - a)) / (1 - a)
         exploration = min(0.5, 4 * stability / self.beta) if self.explores else 0.0
         mix(self.distribution, q, exploration, self.estimator.design)
         self.beta += stability / (self.beta * penalty)
@@ -129,8 +123,7 @@ class SPM(Part):
         decision.sample(self.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.estimator.estimate(
-            decision.probabilities, decision, feedback, self.no_guess, self.estimates
-        )
+        fill(self.estimates, 0.0)
+        self.estimator.estimate(decision.probabilities, decision, feedback, self.estimates)
         self.leader.update(self.estimates)
         self.plan()

@@ -8,6 +8,7 @@ from bbw_agents.estimators.bandit import BanditEstimator
 from bbw_agents.learners.tsallis import Tsallis
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
@@ -33,7 +34,6 @@ class TsallisINF(Part):
         self.leader = Tsallis(problem.arms)
         self.estimator = BanditEstimator(problem)
         self.round = 1
-        self.guess = np.zeros(problem.arms)
         self.estimates = np.zeros(problem.arms)
 
     def rate(self) -> float:
@@ -44,10 +44,11 @@ class TsallisINF(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         weights = decision.probabilities
+        fill(self.estimates, 0.0)
         if self.reduces_variance:
             threshold = self.threshold * self.rate() ** 2
             for arm in range(len(weights)):
-                self.guess[arm] = 0.5 if weights[arm] >= threshold else 0.0
-        self.estimator.estimate(weights, decision, feedback, self.guess, self.estimates)
+                self.estimates[arm] = 0.5 if weights[arm] >= threshold else 0.0
+        self.estimator.estimate(weights, decision, feedback, self.estimates)
         self.leader.update(self.estimates)
         self.round += 1

@@ -1,1 +1,1 @@
-"""Specialists for worlds that hold still between changes."""
+"""Algorithms for worlds that are stochastic between a few changes."""

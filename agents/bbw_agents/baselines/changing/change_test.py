@@ -23,8 +23,8 @@ class ChangeTest(Part):
     (Delyon 2009), so heavy tails raise few false alarms. For normal noise that has shifted by s, it
     gains about s^2 / 2 a round, as the log-likelihood ratio does.
 
-    It fires when an S passes ``threshold`` + ln t. Rewards may be late because of their value, and
-    a step is at most 1.5, so each reward that was overtaken raises that bar by 2.
+    It fires when an S passes ``threshold`` + ln t. Rewards may arrive out of order because of
+    their value. A step is at most 1.5, so the limit rises by 2 for each reward that was overtaken.
     """
 
     STATE = ("sums", "rounds", "disorder")
@@ -42,7 +42,7 @@ class ChangeTest(Part):
             fill(self.sums[row], 0.0)
 
     def tick(self, overtaken: int) -> None:
-        """Start a round. Disorder is remembered for several times as long as it can last."""
+        """Start a round. ``disorder`` is the most rewards overtaken, and fades by 0.1 a round."""
         self.rounds += 1
         if overtaken > 0 or self.disorder > 0:
             self.disorder = max(float(overtaken), self.disorder - 0.1)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.horizon import planned_horizon
+from bbw_agents.baselines.planned_horizon import planned_horizon
+from bbw_agents.baselines.stochastic.ucb import write_upper_bounds
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import scale, total
@@ -46,9 +47,7 @@ class DiscountedUCB(Part):
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         width = 4 * self.xi * math.log(max(1.0, total(self.counts)))
-        for arm in range(len(self.indices)):
-            count, loss = self.counts[arm], self.losses[arm]
-            self.indices[arm] = math.sqrt(width / count) - loss / count if count > 0 else math.inf
+        write_upper_bounds(self.counts, self.losses, width, self.indices)
         decision.maximise(self.indices, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.horizon import planned_horizon
+from bbw_agents.baselines.planned_horizon import planned_horizon
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, scale, total

@@ -1,23 +1,18 @@
-"""Rules by which a forecaster turns its model's estimates into a decision."""
+"""Rules by which a forecaster turns its model's estimates into a decision.
+
+In each, ``noise`` is twice the standard deviation of the model's errors.
+"""
 
 import math
-from typing import Any, Protocol
 
 import numpy as np
 
+from bbw_agents.baselines.linear.fixed_features_model import FixedFeaturesModel
 from bbw_agents.baselines.linear.models import RewardModel
-from bbw_agents.baselines.linear.shared_model import SharedModel
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, vectorised
 from bbw_gym.compiled.numerics import decay, scale, total
 from bbw_gym.support.arrays import Vector
-
-
-class Rule(Protocol):
-    def choose(
-        self, model: Any, noise: float, decision: Decision, rng: np.random.Generator
-    ) -> None:
-        """Answer the decision. ``noise`` is twice the standard deviation of the model's errors."""
 
 
 @vectorised
@@ -40,7 +35,7 @@ class UpperBounds(Part):
         self, model: RewardModel, noise: float, decision: Decision, rng: np.random.Generator
     ) -> None:
         model.predict(decision, self.width * noise, self.scores)
-        scale(self.scores, 1 / noise)  # ties are judged in this unit
+        scale(self.scores, 1 / noise)  # so that what counts as a tie does not depend on the unit
         decision.maximise(self.scores, rng)
 
 
@@ -58,7 +53,7 @@ class ProbabilityMatching(Part):
         self.weights, self.variances = np.zeros(arms), np.zeros(arms)
 
     def choose(
-        self, model: SharedModel, noise: float, decision: Decision, rng: np.random.Generator
+        self, model: FixedFeaturesModel, noise: float, decision: Decision, rng: np.random.Generator
     ) -> None:
         weights, best, top = self.weights, 0, -math.inf
         model.predict(decision, 0.0, weights)

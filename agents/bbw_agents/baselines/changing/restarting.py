@@ -7,7 +7,7 @@ from bbw_agents.baselines.changing.exploration_rules import ProbabilityMatching,
 from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster, LinearForecaster
 from bbw_agents.baselines.linear.models import can_model, model_for, models_contexts
 from bbw_agents.constants import CONSTANTS, Constants
-from bbw_agents.estimators.scales import MeasuredScale
+from bbw_agents.estimators.loss_scale import MeasuredScale
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.specs import ABILITIES
@@ -42,9 +42,9 @@ class Restarting(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.scale.observe(feedback)
-        if not feedback.logged:  # a log has no order, and so no change
+        if not feedback.logged:  # a log's rows have no order, so they cannot show a change
             self.test.tick(feedback.overtaken)
-        changed = self.scale.shrinkage < 1  # its averages hold wild values
+        changed = self.scale.shrinkage < 1  # outliers were found, which spoil its averages
         for arm in feedback.arms():
             error = self.forecaster.learn(decision, arm, feedback.losses[arm])
             changed |= not feedback.logged and self.test.fires(arm, error, arm == decision.arm)
@@ -57,7 +57,7 @@ class Restarting(Part):
         self.forecaster.forecast(decision, losses)
 
 
-class Steady(Part):
+class Detrended(Part):
     """Runs a forecaster that never forgets, on the losses less their recent level.
 
     Where all the rewards rise and fall together, it sees a world that holds still.
@@ -77,7 +77,7 @@ class Steady(Part):
         self.scale.observe(feedback)
         for arm in feedback.arms():
             self.forecaster.learn(decision, arm, feedback.losses[arm] - level + self.scale.origin)
-        if self.scale.shrinkage < 1:  # its model holds wild values
+        if self.scale.shrinkage < 1:  # outliers were found, which spoil its model
             self.forecaster.restart()
 
 
@@ -90,7 +90,7 @@ def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants)
         return LinearForecaster(
             model, ProbabilityMatching(problem.arms, constants.spread, constants.taper), scale
         )
-    width = constants.fresh_width if problem.arm_features else constants.context_width
+    width = constants.round_features_width if problem.arm_features else constants.context_width
     return LinearForecaster(model, UpperBounds(problem.arms, width), scale)
 
 
@@ -107,8 +107,8 @@ def restarting(
 
 
 def steady(problem: Problem, seed: int | None) -> AlgorithmAgent:
-    """``Steady`` as an agent. It has no name, since it serves only as a specialist of ``bobw``."""
+    """``Detrended`` as an agent. It is only a specialist of ``bobw``, and not in the catalogue."""
     problem = problem.keeping(READS)
-    agent = AlgorithmAgent(Steady(problem), problem, seed, adaptive=True)
+    agent = AlgorithmAgent(Detrended(problem), problem, seed, adaptive=True)
     agent.abilities = frozenset(ABILITIES)
     return agent

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.horizon import planned_horizon
+from bbw_agents.baselines.planned_horizon import planned_horizon
+from bbw_agents.baselines.stochastic.ucb import write_upper_bounds
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
@@ -44,17 +45,15 @@ class SlidingUCB(Part):
         window = checks.whole("window", window, 1, MAX_WINDOW)
         self.xi = checks.real("xi", xi, 0)
         self.rounds = 0
-        self.played = np.zeros(window, np.int64)  # the window's arms, as a ring
-        self.suffered = np.zeros(window)  # and its losses
+        self.played = np.zeros(window, np.int64)  # a circular buffer of the window's arms
+        self.suffered = np.zeros(window)  # the loss of each of those plays
         self.counts = np.zeros(problem.arms)
         self.losses = np.zeros(problem.arms)
         self.indices = np.zeros(problem.arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         width = self.xi * math.log(min(self.rounds + 1, len(self.played)))
-        for arm in range(len(self.indices)):
-            count, loss = self.counts[arm], self.losses[arm]
-            self.indices[arm] = math.sqrt(width / count) - loss / count if count > 0 else math.inf
+        write_upper_bounds(self.counts, self.losses, width, self.indices)
         decision.maximise(self.indices, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
@@ -70,7 +69,7 @@ class SlidingUCB(Part):
             self.sum_afresh()
 
     def sum_afresh(self) -> None:
-        """Drop the rounding that subtraction leaves, which after a wild reward is large."""
+        """Sum the window again, since subtracting a huge loss leaves a large rounding error."""
         fill(self.losses, 0.0)
         for slot in range(len(self.played)):
             self.losses[self.played[slot]] += self.suffered[slot]

@@ -1,1 +1,1 @@
-"""Specialists that fit a linear model of the reward."""
+"""Algorithms that fit a linear model of the reward."""

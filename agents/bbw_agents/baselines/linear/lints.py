@@ -31,7 +31,7 @@ class LinTS(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         self.model.sample(decision, self.spread, rng, self.scores)
         decision.maximise(self.scores, rng)
-        fill(decision.probabilities, 0.0)  # those were for this one draw
+        fill(decision.probabilities, 0.0)  # they held only for this one draw
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         fit_played(self.model, decision, feedback)

@@ -9,10 +9,10 @@ from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.baselines.linear.fresh_model import FreshModel
-from bbw_agents.baselines.linear.model_per_arm import ModelPerArm
-from bbw_agents.baselines.linear.regression import FREE
-from bbw_agents.baselines.linear.shared_model import SharedModel
+from bbw_agents.baselines.linear.context_model import ContextModel
+from bbw_agents.baselines.linear.fixed_features_model import FixedFeaturesModel
+from bbw_agents.baselines.linear.regression import FLAT_PRIOR
+from bbw_agents.baselines.linear.round_features_model import RoundFeaturesModel
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import routine
 from bbw_gym.problem import Problem
@@ -50,9 +50,9 @@ def model_for(problem: Problem, ridge: float, free_intercept: bool = False) -> R
     """
     deviation = 1 / math.sqrt(checks.positive("ridge", ridge))
     if problem.arm_features:
-        return FreshModel(problem, deviation)
-    model = ModelPerArm if problem.features is None else SharedModel
-    return model(problem, deviation, FREE if free_intercept else deviation)
+        return RoundFeaturesModel(problem, deviation)
+    model = ContextModel if problem.features is None else FixedFeaturesModel
+    return model(problem, deviation, FLAT_PRIOR if free_intercept else deviation)
 
 
 def models_contexts(problem: Problem) -> bool:

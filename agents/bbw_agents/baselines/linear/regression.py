@@ -13,7 +13,7 @@ from bbw_gym.compiled import routine
 from bbw_gym.compiled.numerics import add, assign, dot, fill
 from bbw_gym.support.arrays import Matrix, Vector
 
-FREE = 1000.0  # a prior's standard deviation that is as good as none
+FLAT_PRIOR = 1000.0  # a standard deviation so large that the prior has no effect
 
 
 @routine

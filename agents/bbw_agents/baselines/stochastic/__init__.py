@@ -1,1 +1,1 @@
-"""Specialists for stochastic worlds, which trust their averages."""
+"""Algorithms for stochastic worlds, which trust their averages."""

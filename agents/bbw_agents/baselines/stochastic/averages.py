@@ -1,4 +1,4 @@
-"""Plain averages."""
+"""Each arm's average loss."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.compiled import Part
 
 
-class Tally(Part):
+class Averages(Part):
     """How often each arm has been seen, side observations included, and its summed loss."""
 
     STATE = ("rounds", "counts", "losses")

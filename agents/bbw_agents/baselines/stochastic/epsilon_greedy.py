@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.averages import Tally
+from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, share_the_maximum
@@ -26,7 +26,7 @@ class EpsilonGreedy(Part):
     ) -> None:
         self.least = 0.0 if epsilon is None else checks.real("epsilon", epsilon, 0, 1)
         self.scale = checks.real("scale", scale, 0) if epsilon is None else 0.0
-        self.tally = Tally(problem.arms)
+        self.averages = Averages(problem.arms)
         self.uniform = np.full(problem.arms, 1 / problem.arms)
         self.scores = np.zeros(problem.arms)
         self.distribution = np.zeros(problem.arms)
@@ -34,11 +34,11 @@ class EpsilonGreedy(Part):
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         arms = len(self.scores)
         for arm in range(arms):
-            self.scores[arm] = -self.tally.mean_loss(arm)
+            self.scores[arm] = -self.averages.mean_loss(arm)
         share_the_maximum(self.scores, self.distribution)
-        epsilon = min(1.0, self.least + self.scale * math.sqrt(arms / (self.tally.rounds + 1)))
+        epsilon = min(1.0, self.least + self.scale * math.sqrt(arms / (self.averages.rounds + 1)))
         mix(self.distribution, self.distribution, epsilon, self.uniform)
         decision.sample(self.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.tally.add(feedback)
+        self.averages.add(feedback)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.averages import Tally
+from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
 from bbw_gym.problem import Problem
@@ -26,19 +26,19 @@ class KLUCB(Part):
 
     def __init__(self, problem: Problem, *, c: float = 0.0) -> None:
         self.c = checks.real("c", c, 0)
-        self.tally = Tally(problem.arms)
+        self.averages = Averages(problem.arms)
         self.indices = np.zeros(problem.arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        log_t = math.log(self.tally.rounds + 1)
+        log_t = math.log(self.averages.rounds + 1)
         threshold = log_t + self.c * math.log(max(1.0, log_t))
         for arm in range(len(self.indices)):
-            count, mean = self.tally.counts[arm], 1 - self.tally.mean_loss(arm)
+            count, mean = self.averages.counts[arm], 1 - self.averages.mean_loss(arm)
             self.indices[arm] = upper_bound(mean, threshold / count) if count > 0 else math.inf
         decision.maximise(self.indices, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.tally.add(feedback)
+        self.averages.add(feedback)
 
 
 @routine

@@ -1,14 +1,15 @@
-"""Optimism in the face of uncertainty."""
+"""UCB1 and UCB-N, and the index that their variants share."""
 
 import math
 
 import numpy as np
 
-from bbw_agents.baselines.stochastic.averages import Tally
+from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_gym.agent.algorithm import Decision, Feedback
-from bbw_gym.compiled import Part
+from bbw_gym.compiled import Part, routine
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
 
 
 class UCB(Part):
@@ -25,16 +26,21 @@ class UCB(Part):
 
     def __init__(self, problem: Problem, *, alpha: float = 0.5) -> None:
         self.alpha = checks.real("alpha", alpha, 0)
-        self.tally = Tally(problem.arms)
+        self.averages = Averages(problem.arms)
         self.indices = np.zeros(problem.arms)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        width = self.alpha * math.log(self.tally.rounds + 1)
-        for arm in range(len(self.indices)):
-            count = self.tally.counts[arm]
-            bonus = math.sqrt(width / count) if count > 0 else math.inf
-            self.indices[arm] = bonus - self.tally.mean_loss(arm)
+        width = self.alpha * math.log(self.averages.rounds + 1)
+        write_upper_bounds(self.averages.counts, self.averages.losses, width, self.indices)
         decision.maximise(self.indices, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.tally.add(feedback)
+        self.averages.add(feedback)
+
+
+@routine
+def write_upper_bounds(counts: Vector, losses: Vector, width: float, indices: Vector) -> None:
+    """Write sqrt(width / count) less the mean loss for each arm, or infinity for an unseen one."""
+    for arm in range(len(indices)):
+        count = counts[arm]
+        indices[arm] = math.sqrt(width / count) - losses[arm] / count if count > 0 else math.inf

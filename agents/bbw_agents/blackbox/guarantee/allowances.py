@@ -6,7 +6,6 @@ all others. Q holds the arms' chances in round t, d is the dimension and n count
 """
 
 import math
-from typing import Protocol
 
 from bbw_agents.constants import Constants
 from bbw_gym.compiled import Part, vectorised
@@ -15,9 +14,17 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
 
-class Allowance(Protocol):
+class Allowance(Part):
+    """The rule for an allowance. ``rate`` is its constant factor."""
+
+    STATE: tuple[str, ...] = ()
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+
     def write(self, chances: Vector, round: int, credits: Vector) -> None:
         """Write the allowance of each arm."""
+        raise NotImplementedError
 
 
 def allowance_for(problem: Problem, dimension: float, constants: Constants) -> Allowance:
@@ -30,13 +37,10 @@ def allowance_for(problem: Problem, dimension: float, constants: Constants) -> A
     return SquareRootAllowance(constants.allowance * math.sqrt(size))
 
 
-class ArmwiseAllowance(Part):
+class ArmwiseAllowance(Allowance):
     """beta sum sqrt(Q(i) / t), over the arms i other than a. Each arm then pays by its own gap."""
 
     STATE = ()
-
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
 
     def write(self, chances: Vector, round: int, credits: Vector) -> None:
         write_roots(chances, 0.0, 1.0, self.rate / math.sqrt(round), credits)
@@ -45,25 +49,19 @@ class ArmwiseAllowance(Part):
             credits[arm] = max(0.0, of_all - credits[arm])
 
 
-class SquareRootAllowance(Part):
+class SquareRootAllowance(Allowance):
     """beta sqrt(d ln n (1 - Q(a)) / t)."""
 
     STATE = ()
-
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
 
     def write(self, chances: Vector, round: int, credits: Vector) -> None:
         write_roots(chances, 1.0, -1.0, self.rate / math.sqrt(round), credits)
 
 
-class CubeRootAllowance(Part):
+class CubeRootAllowance(Allowance):
     """beta (d ln n (1 - Q(a))^2 / t)^(1/3), on a weakly observable graph."""
 
     STATE = ()
-
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
 
     def write(self, chances: Vector, round: int, credits: Vector) -> None:
         if_unplayed = self.rate * math.pow(round, -1 / 3)

@@ -29,7 +29,7 @@ class Entries(Protocol):
         """Write each policy's entry."""
 
     def jump(self, guess: float) -> float:
-        """About the largest entry of a policy that is rarely seen, times its chance of that."""
+        """About the largest entry of a rarely seen policy, times its chance of being seen."""
 
 
 def entries_for(problem: Problem, estimator: Estimator) -> Entries:
@@ -83,18 +83,18 @@ class GraphEntries(Part):
 
     def __init__(self, graph: GraphEstimator) -> None:
         self.graph = graph
-        self.sights = np.zeros(len(graph.design))
+        self.seen_chances = np.zeros(len(graph.design))
 
     def write(
         self, decision: Decision, feedback: Feedback, guess: float, rooms: Vector, entries: Vector
     ) -> None:
-        sights, loss = self.sights, feedback.losses[decision.arm]
-        self.graph.chances_to_see(decision.probabilities, sights)
+        seen_chances, loss = self.seen_chances, feedback.losses[decision.arm]
+        self.graph.chances_to_see(decision.probabilities, seen_chances)
         for arm in range(len(entries)):
-            entries[arm] = loss - safe_guess(guess, rooms[arm], sights[arm])
+            entries[arm] = loss - safe_guess(guess, rooms[arm], seen_chances[arm])
         for arm in feedback.arms():
-            error = feedback.losses[arm] - safe_guess(guess, rooms[arm], sights[arm])
-            entries[arm] -= error / sights[arm]
+            error = feedback.losses[arm] - safe_guess(guess, rooms[arm], seen_chances[arm])
+            entries[arm] -= error / seen_chances[arm]
 
     def jump(self, guess: float) -> float:
         return guess
@@ -116,28 +116,28 @@ class LooplessEntries(Part):
 
     def __init__(self, graph: GraphEstimator) -> None:
         self.graph = graph
-        self.sights = np.zeros(len(graph.design))
+        self.seen_chances = np.zeros(len(graph.design))
         self.errors = np.zeros(len(graph.design))
 
     def write(
         self, decision: Decision, feedback: Feedback, guess: float, rooms: Vector, entries: Vector
     ) -> None:
-        chances, sights, errors = decision.probabilities, self.sights, self.errors
-        self.graph.chances_to_see(chances, sights)
+        chances, seen_chances, errors = decision.probabilities, self.seen_chances, self.errors
+        self.graph.chances_to_see(chances, seen_chances)
         fill(errors, 0.0)
         played = weight = 0.0
         for arm in feedback.arms():
-            errors[arm] = (feedback.losses[arm] - guess) / sights[arm]
+            errors[arm] = (feedback.losses[arm] - guess) / seen_chances[arm]
             played += chances[arm] * errors[arm]
         blind = False
         for arm in range(len(entries)):
-            blind |= chances[arm] > 0 and sights[arm] == 0
-            weight += chances[arm] / sights[arm] if sights[arm] > 0 else 0.0
+            blind |= chances[arm] > 0 and seen_chances[arm] == 0
+            weight += chances[arm] / seen_chances[arm] if seen_chances[arm] > 0 else 0.0
         for arm in range(len(entries)):
             share, missed = 0.0, 1 - chances[arm]
-            if sights[arm] > 0 and not blind:
-                others = weight - chances[arm] / sights[arm]
-                most = (1 - guess) * others + guess * missed / sights[arm]
+            if seen_chances[arm] > 0 and not blind:
+                others = weight - chances[arm] / seen_chances[arm]
+                most = (1 - guess) * others + guess * missed / seen_chances[arm]
                 share = 1.0 if most <= rooms[arm] else rooms[arm] / most
             entries[arm] = share * (played - errors[arm]) + (1 - share) * missed
 
@@ -159,8 +159,8 @@ class LinearEntries(Part):
 
     def __init__(self, linear: LinearEstimator) -> None:
         self.linear = linear
-        self.bounds = np.zeros(len(linear.design))  # on |h(x, y)| over all y, for each arm x,
-        self.bounded_for = np.zeros(len(linear.design))  # and the Q that they hold for
+        self.bounds = np.zeros(len(linear.design))  # on |h(x, y)| over all y, for each arm x
+        self.bounded_for = np.zeros(len(linear.design))  # the Q for which the bounds hold
         self.products = np.zeros(len(linear.design))
 
     def write(
@@ -176,7 +176,9 @@ class LinearEntries(Part):
         error = max(guess, 1 - guess)
         for arm in range(len(entries)):
             charge, room = 0.0, rooms[arm]
-            if error * (1 + self.bounds[arm]) > room:  # which few arms do, so few need the sum
+            if (
+                error * (1 + self.bounds[arm]) > room
+            ):  # otherwise the charge is 0, as it is for most arms
                 linear.products(arm, self.products)
                 charge = charge_for(self.products, chances, guess, room)
                 self.bounds[arm] = max(largest(self.products), -smallest(self.products))

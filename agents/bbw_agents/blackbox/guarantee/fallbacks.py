@@ -12,7 +12,8 @@ PROVED = ("tsallis-inf", "spm", "bobw-paper", "exp3", "exp3-g", "exp2", "exp4")
 
 def fallback_for(problem: Problem, name: str | None = None) -> Algorithm:
     """The named fallback, or else the default for this problem."""
-    name, able = usual_fallback(problem) if name is None else name, fallbacks_for(problem)
+    name = usual_fallback(problem) if name is None else name
+    able = fallbacks_for(problem)
     if name not in able:
         raise ValueError(
             f"the fallback needs a theorem for this {problem.kind} problem, and probabilities in "

@@ -18,6 +18,8 @@ class Guaranteed(Part):
     theorem. It sees only its own rounds, and losses on [0, 1].
 
     A row of a log, and a round that offers only some arms, go to the tuned agent and have no entry.
+    So does every round of an agent that is a specialist of another, for which ``uses_ledger`` is
+    false: the corral may play another arm than its fallback drew, which the theorem does not allow.
     """
 
     STATE = ("handed_over",)
@@ -29,22 +31,24 @@ class Guaranteed(Part):
         self.tuned, self.fallback, self.ledger = tuned, fallback, ledger
         self.low, self.high = problem.reward_range
         self.scaled = Feedback(problem.arms)
+        self.uses_ledger = True
         self.by_fallback = False
         self.handed_over = 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        if decision.restricted:
-            fill(self.ledger.needs, 0.0)
-        else:
+        has_entry = self.uses_ledger and not decision.restricted
+        if has_entry:
             self.ledger.find_needs()
+        else:
+            fill(self.ledger.needs, 0.0)
         self.tuned.choose(decision, rng)  # in every round, so that it can learn from every round
-        self.by_fallback = not (decision.restricted or self.ledger.in_credit())
+        self.by_fallback = has_entry and not self.ledger.in_credit()
         if self.by_fallback:
             self.handed_over += 1
             self.fallback.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if not (feedback.logged or decision.restricted):
+        if self.uses_ledger and not (feedback.logged or decision.restricted):
             self.rescale(feedback)
             self.ledger.record(decision, self.scaled, self.by_fallback)
             if self.by_fallback:

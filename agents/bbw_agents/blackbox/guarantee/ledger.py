@@ -5,7 +5,7 @@ import numpy as np
 from bbw_agents.blackbox.guarantee.allowances import allowance_for
 from bbw_agents.blackbox.guarantee.entries import entries_for
 from bbw_agents.constants import Constants
-from bbw_agents.estimators.scales import MEMORY
+from bbw_agents.estimators.loss_scale import MEMORY
 from bbw_agents.protocols import Estimator
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
@@ -44,7 +44,7 @@ class RegretLedger(Part):
         self.round = 1
         self.guess, self.variance = 0.5, 0.25  # of the recent losses
         self.longest_delay = 0
-        self.needs = np.zeros(problem.policy_count)  # which the tuned agent is free to ignore
+        self.needs = np.zeros(problem.policy_count)  # requests that the proof does not rely on
         self.rooms = np.zeros(problem.policy_count)
         self.debits = np.zeros(problem.policy_count)
         self.credits = np.zeros(problem.arms)
@@ -77,7 +77,7 @@ class RegretLedger(Part):
             balances[p] += self.credits[arm] - self.debits[p]
             self.misses[p] += 1 - chances[arm]
         self.round += 1
-        self.follow_the_losses(feedback)
+        self.update_guess(feedback)
 
     def allow_for(self, delay: int) -> None:
         if delay > self.longest_delay:
@@ -85,7 +85,7 @@ class RegretLedger(Part):
                 self.balances[p] += CREDIT_FOR_DELAY * (delay - self.longest_delay)
             self.longest_delay = delay
 
-    def follow_the_losses(self, feedback: Feedback) -> None:
+    def update_guess(self, feedback: Feedback) -> None:
         if feedback.count > 0:
             error = feedback.mean() - self.guess
             square = 0.0

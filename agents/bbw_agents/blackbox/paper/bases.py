@@ -8,12 +8,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from bbw_agents.baselines.adversarial.stable import (
+from bbw_agents.baselines.adversarial.importance_weighted import (
     ImportanceWeighted,
     SquareRootTuning,
     TwoThirdsTuning,
 )
-from bbw_agents.blackbox.user_part_checks import GuardedBase, built
+from bbw_agents.blackbox.user_part_checks import CheckedBase
 from bbw_agents.estimators import estimator_for
 from bbw_agents.learners.exponential import ExponentialWeights
 from bbw_agents.learners.tsallis import Tsallis
@@ -25,7 +25,7 @@ from bbw_gym.support import checks
 def paper_base(problem: Problem, base: str | Callable[[Problem], Any] | None = None) -> StableBase:
     """The user's own base, or one of the paper's for this problem: the named one, or the first."""
     if not isinstance(base, str | None):
-        return GuardedBase(built("base", base, problem), problem.policy_count)
+        return CheckedBase(base, problem)
     bases = _bases_for(problem)
     name = next(iter(bases)) if base is None else base
     return bases[checks.one_of("base for this problem:", name, bases)](problem)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.blackbox.mixing import CANDIDATE, OTHERS, balance
+from bbw_agents.blackbox.base_probability import CANDIDATE, OTHERS, base_probability
 from bbw_agents.protocols import StableBase
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
@@ -21,7 +21,7 @@ class PaperCorral(Part):
         z(side) = 1{the side played} (l + 1) / P(side) - 1
         bonus = sqrt(c1 sum 1/q) + c2 / min q
 
-    The bonus is credited to the base, and pays for its regret while it is starved of feedback.
+    The bonus is credited to the base, and pays for its regret while it gets little feedback.
     By Theorem 11, a 1/2-importance-weighting-stable base makes this candidate-aware.
     """
 
@@ -35,7 +35,7 @@ class PaperCorral(Part):
         loops = np.ones(problem.arms, bool) if problem.graph is None else problem.graph.diagonal()
         self.loopless = np.flatnonzero(~loops)
         self.overall = np.zeros(problem.policy_count)
-        self.side = CANDIDATE  # the one that played
+        self.side = CANDIDATE  # the side that played
         self.clear(0)
 
     def clear(self, candidate: int) -> None:
@@ -75,8 +75,9 @@ class PaperCorral(Part):
         self.bonus = math.sqrt(self.c1 * self.time) + self.c2 / self.least_q
         self.round += 1
         rate = 1 / (math.sqrt(self.round) + 8 * math.sqrt(self.c1))
-        floor = 0.25 / self.round / self.round
-        self.q = floor + (1 - 2 * floor) * balance(self.lead - self.bonus, rate, 8 * self.c2, 2)
+        least = 0.25 / self.round / self.round
+        weight = base_probability(self.lead - self.bonus, rate, 8 * self.c2, 2)
+        self.q = least + (1 - 2 * least) * weight
 
     def surrogate_loss(self, decision: Decision, feedback: Feedback) -> float:
         """The played side's loss, or on a graph that lacks self-loops, Appendix H's stand-in.

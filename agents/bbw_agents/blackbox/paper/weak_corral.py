@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.blackbox.mixing import CANDIDATE, OTHERS, balance
+from bbw_agents.blackbox.base_probability import CANDIDATE, OTHERS, base_probability
 from bbw_agents.protocols import StableBase
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
@@ -23,10 +23,10 @@ class PaperWeakCorral(Part):
         z(side) = 1{it was explored} 2 l / gamma
         bonus = c1^(1/3) (sum q^(-1/2))^(2/3) + c2 / min q
 
-    Two repairs, which are ours and unproved. The printed box explores the side drawn from the
+    Two repairs, which are ours and unproved. The pseudocode explores the side drawn from the
     weights and sets z = l / gamma, whose mean is the side's weight times its loss. Here the side is
     drawn uniformly, which removes the bias and keeps the second moment of order 1 / gamma that the
-    proof uses. And the box defines gamma and q through each other; here gamma uses w.
+    proof uses. It also defines gamma and q through each other; here gamma uses w.
     """
 
     STATE = ("candidate", "round", "lead", "time", "least_q", "bonus", "gamma", "q")
@@ -37,9 +37,9 @@ class PaperWeakCorral(Part):
         self.base = base
         self.c1, self.c2 = float(base.c1), float(base.c2)
         self.revealers = problem.feedback_graph.revealers
-        self.side = CANDIDATE  # the one that played, or was explored
-        self.probed = 0  # the arm that the round was spent on seeing,
-        self.probe_chance = 0.0  # and the chance of that; 0 in a round without exploration
+        self.side = CANDIDATE  # the side that played, or was explored
+        self.probed = 0  # the arm whose loss an exploring round reveals
+        self.probe_chance = 0.0  # the chance of exploring that side, or 0 if it did not explore
         self.clear(0)
 
     def clear(self, candidate: int) -> None:
@@ -54,7 +54,7 @@ class PaperWeakCorral(Part):
     def plan(self) -> None:
         self.round += 1
         rate = 1 / (math.pow(self.round, 2 / 3) + 8 * math.pow(self.c1, 1 / 3))
-        weight = balance(self.lead - self.bonus, rate, 8 * self.c2, 3)
+        weight = base_probability(self.lead - self.bonus, rate, 8 * self.c2, 3)
         self.gamma = max(math.sqrt(rate) * math.pow(weight, 2 / 3), rate * math.pow(weight, 1 / 3))
         self.q = (1 - self.gamma) * weight
 

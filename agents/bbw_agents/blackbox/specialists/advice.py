@@ -1,7 +1,6 @@
 """Specialists, as the corral sees them: further policies, which advise distributions over arms."""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
@@ -13,17 +12,8 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Matrix, Vector
 
 
-class Seats(Protocol):
-    """A row of specialists. It is a chain of parts, since compiled code holds no list of them."""
-
-    def advise(self, decision: Decision, advice: Matrix) -> None:
-        """Write each specialist's distribution into its row."""
-
-    def learn(self, decision: Decision, feedback: Feedback) -> None: ...
-
-
-class Nobody(Part):
-    """The end of a row of seats."""
+class EndOfChain(Part):
+    """What follows the last ``SpecialistLink``."""
 
     STATE = ()
 
@@ -34,8 +24,8 @@ class Nobody(Part):
         pass
 
 
-class Seat(Part):
-    """One specialist, and the seats after it.
+class SpecialistLink(Part):
+    """One specialist, and a link to the rest. They form a chain, since compiled code has no lists.
 
     The specialist learns as if it had played the arm that was played, with the probabilities that
     the arm was really drawn from. One that has no closed form advises the arm that it drew.
@@ -43,48 +33,49 @@ class Seat(Part):
 
     STATE = ()
 
-    def __init__(self, player: Player, row: int, rest: Seats) -> None:
-        # Holding the player's methods, and not the player, lets one compiled corral seat any agent.
+    def __init__(self, player: Player, row: int, rest: "SpecialistLink | EndOfChain") -> None:
+        # Holding the player's methods, and not the player, lets one compiled corral run any agent.
         self.act, self.update = player.act, player.update
-        self.own, self.told = player.decision, player.feedback
+        self.decision, self.feedback = player.decision, player.feedback
         self.row, self.rest = row, rest
         self.rewards = np.zeros(len(player.decision.probabilities))
 
     def advise(self, decision: Decision, advice: Matrix) -> None:
-        fill(self.own.probabilities, 0.0)  # learn left the corral's there
-        offer = decision.offer[: len(decision.offer) * decision.restricted]
+        """Write this specialist's distribution into its row, and then those of the rest."""
+        fill(self.decision.probabilities, 0.0)  # ``learn`` overwrote them with the corral's
+        offer = decision.offer if decision.restricted else decision.offer[:0]  # empty for all arms
         arm = self.act(decision.context, decision.advice, offer)
-        assign(advice[self.row], self.own.probabilities)
+        assign(advice[self.row], self.decision.probabilities)
         if advice[self.row, arm] == 0:
             advice[self.row, arm] = 1.0
-        if decision.restricted:  # an outsider is not told of the offer
+        if decision.restricted:  # a specialist in plain Python does not know the offer
             decision.restrict(advice[self.row])
         self.rest.advise(decision, advice)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        own = self.own
+        own = self.decision
         own.arm = decision.arm
-        if feedback.logged:  # so it was never asked
+        if feedback.logged:  # ``advise`` was not called for a row of a log
             assign(own.context, decision.context)
         if not own.has_policies:
             own.policy = decision.arm
         assign(own.probabilities, decision.probabilities)
         for arm in feedback.arms():
             self.rewards[arm] = -feedback.losses[arm]
-        self.told.delay, self.told.overtaken = feedback.delay, feedback.overtaken
-        self.told.logged = feedback.logged
+        self.feedback.delay, self.feedback.overtaken = feedback.delay, feedback.overtaken
+        self.feedback.logged = feedback.logged
         self.update(self.rewards[decision.arm], self.rewards)
-        self.told.logged = False
+        self.feedback.logged = False
         self.rest.learn(decision, feedback)
 
 
-class Panel(Part):
+class SpecialistAdvice(Part):
     """The specialists of one corral. In its vectors they come after the problem's n policies.
 
-    A specialist pays to learn and the best fixed policy does not, so it would soon be displaced.
-    It therefore has a head start of ``head_start`` sqrt(d t) + ``patience`` m by round t, in units
-    of the noise, where m is the longest that a reward has been late. After the rewards have fallen
-    k times, the first term grows 1 / (1 + k) as fast.
+    A specialist loses reward while it learns, and the best fixed policy does not. So by round t it
+    is given a head start of ``head_start`` sqrt(d t) + ``delay_head_start`` m, in units of the
+    noise, where m is the longest that a reward has been late. After the rewards have fallen k
+    times, the first term grows 1 / (1 + k) as fast.
     """
 
     STATE = ("longest_delay",)
@@ -93,18 +84,18 @@ class Panel(Part):
     def __init__(
         self, problem: Problem, players: list[Player], dimension: float, constants: Constants
     ) -> None:
-        self.seats: Seats = Nobody()
+        self.chain: SpecialistLink | EndOfChain = EndOfChain()
         for row, player in reversed(list(enumerate(players))):
-            self.seats = Seat(player, row, self.seats)
+            self.chain = SpecialistLink(player, row, self.chain)
         self.first = problem.policy_count
-        self.weighs = problem.policies is not None or problem.arm_features > 0  # for itself
+        self.has_arm_estimates = problem.policies is None and problem.arm_features == 0
         self.advice = np.zeros((len(players), problem.arms))
         self.head_start = constants.head_start * math.sqrt(dimension)
-        self.patience = constants.patience
+        self.delay_head_start = constants.delay_head_start
         self.longest_delay = 0
 
     def advise(self, decision: Decision) -> None:
-        self.seats.advise(decision, self.advice)
+        self.chain.advise(decision, self.advice)
 
     def spread(self, decision: Decision, overall: Vector) -> None:
         """Write the arms' probabilities, from those of the policies and the specialists."""
@@ -124,23 +115,28 @@ class Panel(Part):
     def estimate(
         self, decision: Decision, feedback: Feedback, guess: float, estimates: Vector
     ) -> None:
-        """Write each specialist's estimate: the mean of the arms' estimates, under its advice."""
+        """Write each specialist's estimate: the mean of the arms' estimates, under its advice.
+
+        Where the arms have no estimates of their own, it importance-weights the played loss.
+        """
         arm = decision.arm
         for row in range(len(self.advice)):
-            if self.weighs or decision.restricted:
+            if decision.restricted or not self.has_arm_estimates:
                 weight = self.advice[row, arm] / decision.probabilities[arm]
                 estimates[self.first + row] = guess + weight * (feedback.losses[arm] - guess)
             else:
                 estimates[self.first + row] = dot(self.advice[row], estimates)
 
-    def favour(self, round: int, delay: int, falls: int, noise: float, estimates: Vector) -> None:
+    def credit_head_start(
+        self, round: int, delay: int, falls: int, noise: float, estimates: Vector
+    ) -> None:
         """Take this round's part of the head start off the specialists' estimates."""
         step = self.head_start / (2 * math.sqrt(round) * (1 + falls))
         if delay > self.longest_delay:
-            step += self.patience * (delay - self.longest_delay)
+            step += self.delay_head_start * (delay - self.longest_delay)
             self.longest_delay = delay
         for row in range(len(self.advice)):
             estimates[self.first + row] -= noise * step
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.seats.learn(decision, feedback)
+        self.chain.learn(decision, feedback)

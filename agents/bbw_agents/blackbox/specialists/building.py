@@ -1,4 +1,4 @@
-"""From what a user names as a specialist to an agent that can take a seat in the corral."""
+"""Builds the specialists that a user gives to ``bobw``, and connects them to its corral."""
 
 import copy
 import inspect
@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
-from bbw_agents.blackbox.paper.corral import PaperCorral
-from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
-from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, Outsider
+from bbw_agents.blackbox.paper import has_paper_corral
+from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, PythonSpecialist
 from bbw_gym.agent import agent_specs, make_agent
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
@@ -23,7 +22,6 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.randomness import stream
 
 MAX_SPECIALISTS = 32  # each is a further link in a chain that is compiled
-NEVER_EXHAUSTED = 1e15  # a balance
 
 
 class Specialists:
@@ -38,43 +36,44 @@ class Specialists:
         self.problem, self.seed = problem, seed
         self.agents: dict[str, Any] = {}
         self.players: list[Player] = []
-        self.outsiders: list[Outsider] = []
+        self.python_specialists: list[PythonSpecialist] = []
         seeds = stream("specialists", seed)
         for each in given:
             self.add(each, int(seeds.integers(2**31)))
 
     def add(self, given: Any, seed: int) -> None:
-        """Build one specialist, name it, and seat it inside the corral or as an outsider."""
+        """Build one specialist, name it, and add the player through which the corral runs it."""
         agent = agent_from(given, self.problem, seed)
-        name, twins = name_of(given, agent), itertools.count(2)
+        name, numbers = name_of(given, agent), itertools.count(2)
         while name in self.agents:
-            name = f"{name_of(given, agent)} {next(twins)}"
+            name = f"{name_of(given, agent)} {next(numbers)}"
         self.agents[name] = agent
         if runs_inside(agent):
-            agent.reseed(seed)  # on the corral's own stream, its advice would foretell the draw
-            if isinstance(agent.algorithm, Guaranteed):  # a fallback needs its own draws played
-                agent.algorithm.ledger.balances[:] = NEVER_EXHAUSTED
+            agent.reseed(seed)  # with the corral's seed, its draws and the corral's would correlate
+            if isinstance(agent.algorithm, Guaranteed):
+                agent.algorithm.uses_ledger = False  # only the outermost agent's draws are played
             self.players.append(agent.player)
-            self.outsiders += getattr(agent, "outsiders", [])
+            self.python_specialists += getattr(agent, "python_specialists", [])
         else:
-            self.outsiders.append(outsider := Outsider(name, agent, self.problem.arms))
-            self.players.append(outsider.player(seed))
+            specialist = PythonSpecialist(name, agent, self.problem.arms)
+            self.python_specialists.append(specialist)
+            self.players.append(specialist.player(seed))
 
     def agent_around(self, blackbox: Algorithm) -> AlgorithmAgent:
-        """The agent that runs a blackbox in which ``players`` have their seats."""
+        """The agent that runs a blackbox whose corral holds ``players``."""
         agent = (
-            AdvisedAgent(blackbox, self.problem, self.seed, self.outsiders)
-            if self.outsiders
+            AdvisedAgent(blackbox, self.problem, self.seed, self.python_specialists)
+            if self.python_specialists
             else AlgorithmAgent(blackbox, self.problem, self.seed, adaptive=True)
         )
-        agent.specialists = self.agents
-        for seat, player in enumerate(self.players, self.problem.policy_count):
-            if isinstance(getattr(player.algorithm, "inner", None), PaperCorral | PaperWeakCorral):
-                player.algorithm = OwnRounds(player.algorithm, agent.player.decision, seat)
+        agent.specialists, played = self.agents, agent.player.decision
+        for index, player in enumerate(self.players, self.problem.policy_count):
+            if has_paper_corral(player.algorithm):
+                player.algorithm = LearnsWhenFollowed(player.algorithm, played, index)
         return agent
 
 
-class OwnRounds(Part):
+class LearnsWhenFollowed(Part):
     """Advises an algorithm's own draw, and teaches it only in the rounds in which it is followed.
 
     The paper's corrals weigh a loss by the side that they drew, so they cannot use another's play.
@@ -83,8 +82,8 @@ class OwnRounds(Part):
     STATE = ()
     NOTES = ("policy",)
 
-    def __init__(self, inner: Algorithm, played: Decision, seat: int) -> None:
-        self.inner, self.played, self.seat = inner, played, seat
+    def __init__(self, inner: Algorithm, played: Decision, index: int) -> None:
+        self.inner, self.played, self.index = inner, played, index
         self.policy = 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
@@ -93,7 +92,7 @@ class OwnRounds(Part):
         fill(decision.probabilities, 0.0)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if self.played.policy == self.seat:
+        if self.played.policy == self.index:
             decision.policy = self.policy
             self.inner.learn(decision, feedback)
 

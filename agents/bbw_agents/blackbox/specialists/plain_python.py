@@ -27,12 +27,9 @@ class FittedModel:
         advice = self.policies.advise([observation])
         return int(checks.arm_table("its advice", advice, self.arms, "contexts", "models")[0, 0])
 
-    def update(self, action: int, reward: float, info: Any = None) -> None:
-        pass
 
-
-class Proxy(Part):
-    """Holds the seat of an outsider, so that the corral stays compiled."""
+class StoredAdvice(Part):
+    """Plays the arm that a ``PythonSpecialist`` has advised, so that the corral stays compiled."""
 
     STATE = ()
 
@@ -46,23 +43,23 @@ class Proxy(Part):
         pass
 
 
-class Query:
-    """One round's observation, as it was when it was asked."""
+class ObservationCopy:
+    """A copy of one round's observation. Two rounds never share one, so it identifies its round."""
 
     def __init__(self, observation: Any) -> None:
         self.observation = copy.deepcopy(observation)
 
 
-class News(NamedTuple):
-    """One reward as an outsider will hear of it, with the query that it answers."""
+class PlayedRound(NamedTuple):
+    """What a specialist learns from: a round's observation, the played arm and its reward."""
 
-    query: Query
+    seen: ObservationCopy
     arm: int
     reward: float
     info: Mapping[str, Any]
 
 
-class Outsider:
+class PythonSpecialist:
     """An agent that knows only ``act`` and ``update``. Like a policy, it counts arms from 0.
 
     Before a late reward it is shown that reward's observation again, and its advice is ignored.
@@ -70,31 +67,33 @@ class Outsider:
 
     def __init__(self, name: str, agent: Any, arms: int) -> None:
         self.name, self.agent, self.arms = name, agent, arms
-        self.proxy = Proxy()
-        self.in_mind: Query | None = None  # its last query, until that has had its reward
+        self.stored_advice = StoredAdvice()
+        self.learns = not isinstance(agent, FittedModel)
+        self.last_seen: ObservationCopy | None = None  # until that round's reward comes
 
     def player(self, seed: int) -> Player:
-        return Player(self.proxy, Problem(self.arms), stream("agent", seed), scales_losses=False)
+        rng = stream("agent", seed)
+        return Player(self.stored_advice, Problem(self.arms), rng, scales_losses=False)
 
-    def ask(self, query: Query) -> None:
-        self.in_mind = None
-        with self._blamed("could not advise, so no action was chosen"):
-            advice = self.agent.act(copy.deepcopy(query.observation))
-            self.proxy.arm = checks.arm(advice, self.arms)
-        self.in_mind = query
+    def advise(self, seen: ObservationCopy) -> None:
+        self.last_seen = None
+        with self._named_in_errors("could not advise, so no action was chosen"):
+            advice = self.agent.act(copy.deepcopy(seen.observation))
+            self.stored_advice.arm = checks.arm(advice, self.arms)
+        self.last_seen = seen
 
-    def teach(self, news: News) -> None:
-        in_mind, self.in_mind = self.in_mind, None
-        with self._blamed(
-            f"could not learn that arm {news.arm}, which it may not have advised, "
-            f"paid {news.reward:g}; bobw itself has taken that reward"
+    def teach(self, played: PlayedRound) -> None:
+        last_seen, self.last_seen = self.last_seen, None
+        with self._named_in_errors(
+            f"could not learn that arm {played.arm}, which it may not have advised, "
+            f"paid {played.reward:g}; bobw itself has taken that reward"
         ):
-            if in_mind is not news.query and not isinstance(self.agent, FittedModel):
-                self.agent.act(copy.deepcopy(news.query.observation))
-            self.agent.update(news.arm, news.reward, news.info)
+            if last_seen is not played.seen:
+                self.agent.act(copy.deepcopy(played.seen.observation))
+            self.agent.update(played.arm, played.reward, played.info)
 
     @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
+    def _named_in_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -104,31 +103,35 @@ class Outsider:
 
 
 class AdvisedAgent(AlgorithmAgent):
-    """A blackbox that asks its outsiders before each round, and tells them what was played.
+    """A blackbox that asks its Python specialists for advice, and teaches them what was played.
 
-    They hear of late rewards when the blackbox does, and in the same order. If one raises, it
+    They learn late rewards when the blackbox does, and in the same order. If one raises, it
     misses that reward alone, and the others miss none.
     """
 
     def __init__(
-        self, algorithm: Algorithm, problem: Problem, seed: int | None, outsiders: list[Outsider]
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        seed: int | None,
+        python_specialists: list[PythonSpecialist],
     ) -> None:
         super().__init__(algorithm, problem, seed, adaptive=True)
-        self.outsiders = outsiders
-        self._asked = Query(None)
-        self._queries: dict[int | None, Query] = {}  # by a ticket's id, or None for an act()
-        self._untold: dict[int, News] = {}  # of the settled decisions, by their numbers
+        self.python_specialists = python_specialists
+        self._latest = ObservationCopy(None)
+        self._observations: dict[int | None, ObservationCopy] = {}  # by ticket id; None for ``act``
+        self._untaught: dict[int, PlayedRound] = {}  # the settled decisions, by their numbers
 
     def act(self, observation: Any = None, available: Any = None) -> int:
         with self._lock:
             action = super().act(observation, available)
-            self._queries[None] = self._asked
+            self._observations[None] = self._latest
             return action
 
     def decide(self, observation: Any = None, available: Any = None) -> Ticket:
         with self._lock:
             ticket = super().decide(observation, available)
-            self._queries[ticket.id] = self._asked
+            self._observations[ticket.id] = self._latest
             return ticket
 
     def update(
@@ -136,7 +139,7 @@ class AdvisedAgent(AlgorithmAgent):
     ) -> None:
         with self._lock:
             super().update(action, reward, info)
-            self._tell([self._news(None, action, reward, info)])
+            self._teach([self._played_round(None, action, reward, info)])
 
     def settle(
         self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -144,44 +147,46 @@ class AdvisedAgent(AlgorithmAgent):
         info = copy.deepcopy(info)  # the caller may use it again before it is taught
         with self._lock:
             number, ticket = self.store.find(id).number, super().settle(id, reward, info)
-            self._untold[number] = self._news(ticket.id, ticket.action, reward, info)
+            self._untaught[number] = self._played_round(ticket.id, ticket.action, reward, info)
             return ticket
 
     def cancel(self, id: int) -> Ticket:
         with self._lock:
             ticket = super().cancel(id)
-            del self._queries[ticket.id]
+            del self._observations[ticket.id]
             return ticket
 
     def _choose(self, checked: DecisionInput) -> int:
-        if self._untold:
+        if self._untaught:
             self.catch_up()
-        self._asked = Query(checked[0])
-        for outsider in self.outsiders:
-            outsider.ask(self._asked)
+        self._latest = ObservationCopy(checked[0])
+        for specialist in self.python_specialists:
+            specialist.advise(self._latest)
         return super()._choose(checked)
 
     def catch_up(self) -> None:
         super().catch_up()
-        self._tell([self._untold.pop(number) for number in sorted(self._untold)])
+        self._teach([self._untaught.pop(number) for number in sorted(self._untaught)])
 
     def learn_checked_log(self, log: Log) -> None:
         super().learn_checked_log(log)
         observations = [None] * len(log.arms) if log.observations is None else log.observations
         rows = zip(observations, log.arms.tolist(), log.rewards.tolist(), strict=True)
-        self._tell(News(Query(seen), arm, reward, {}) for seen, arm, reward in rows)
+        self._teach(
+            PlayedRound(ObservationCopy(seen), arm, reward, {}) for seen, arm, reward in rows
+        )
 
-    def _news(self, id: int | None, action: int, reward: Any, info: Any) -> News:
+    def _played_round(self, id: int | None, action: int, reward: Any, info: Any) -> PlayedRound:
         arm, reward = int(action) - self.inputs.first_action, float(np.asarray(reward).item())
         info = info if self.inputs.side_map is None else self.inputs.side_map.translated(info)
-        return News(self._queries.pop(id), arm, reward, {} if info is None else info)
+        return PlayedRound(self._observations.pop(id), arm, reward, {} if info is None else info)
 
-    def _tell(self, rewards: Iterable[News]) -> None:
-        failure = None
-        for news in rewards:
-            for outsider in self.outsiders:
+    def _teach(self, rounds: Iterable[PlayedRound]) -> None:
+        failure, learners = None, [each for each in self.python_specialists if each.learns]
+        for played in rounds:
+            for specialist in learners:
                 try:
-                    outsider.teach(news)
+                    specialist.teach(played)
                 except Exception as error:
                     failure = failure or error
         if failure is not None:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.blackbox.mixing import balance
-from bbw_agents.blackbox.specialists.advice import Panel
+from bbw_agents.blackbox.base_probability import base_probability
+from bbw_agents.blackbox.specialists.advice import SpecialistAdvice
 from bbw_agents.blackbox.tuned.fall_test import FallTest
 from bbw_agents.blackbox.tuned.floors import Floor
 from bbw_agents.blackbox.tuned.hedge import Hedge
-from bbw_agents.blackbox.user_part_checks import GuardedLearner, built
+from bbw_agents.blackbox.user_part_checks import CheckedLearner
 from bbw_agents.constants import Constants
-from bbw_agents.estimators.offers import estimate_on_offer, pass_on
-from bbw_agents.estimators.scales import MeasuredScale
+from bbw_agents.estimators.loss_scale import MeasuredScale
+from bbw_agents.estimators.offers import estimate_on_offer, reassign_sleepers
 from bbw_agents.protocols import Estimator, Learner
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
@@ -22,8 +22,8 @@ from bbw_gym.compiled.numerics import add, assign, dot, draw, fill, scale, small
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
-ADAPT_EVERY = 16  # rounds, for the floor
-PLAN_SHARE = 128  # a plan lasts for at most one in so many of the rounds so far
+ADAPT_EVERY = 16  # the rounds between two calls of the floor's ``adapt``
+PLAN_SHARE = 128  # a plan is kept for at most the rounds so far, divided by this
 
 
 class Corral(Part):
@@ -32,16 +32,16 @@ class Corral(Part):
     It follows the candidate with the weight 1 - q, and the learner's distribution p over the other
     policies and specialists with the weight q. One estimate of every loss is made in each round,
     and a policy's *deficit* D is its summed estimate less the leader's. As in the paper, q is the
-    Tsallis balance of the candidate's lead less a bonus. In round t:
+    ``base_probability`` of the candidate's lead less a bonus. In round t:
 
         lead = sum of <p, estimate> - estimate(candidate)
         bonus = the largest regret that the learner has had in this epoch, on the estimates
-        width = ``width`` noise sqrt(d t), a deficit that is no evidence yet
+        width = ``width`` noise sqrt(d t), the deficit that noise alone could cause
         jump = ``floor_gain`` (recent mean loss - least loss) + ``floor_span`` span
         need = min(1, jump / (D + width) + ``floor_noise`` noise^2 t / (D + width)^2)
 
-    The floor then lets each policy be seen with the chance that it needs, or that was ``asked`` for
-    it. The need's first term keeps one sample from moving a deficit by much of itself. In a
+    The floor then lets each policy be seen with the chance that it needs, or that the ledger asks
+    for. The need's first term keeps one sample from moving a deficit by a large share. In a
     stochastic world D grows linearly, so the needs fall as 1 / t and cost logarithmic regret. On a
     weakly observable graph, t^(2/3) takes the place of sqrt(t), and ``weak`` multiplies both
     ``width`` and ``floor_noise``.
@@ -50,7 +50,7 @@ class Corral(Part):
     while a specialist leads, every other specialist and the best fixed policy are brought within
     ``kept`` widths of it. The chances are planned anew at least every ``longest_plan`` rounds.
 
-    A policy whose arm is not on offer passes its chance to the leader of those that are awake.
+    A policy whose arm is not on offer is *asleep*. Its chance goes to the leader of the others.
     Nothing is proved about this corral, and the ledger's theorem needs nothing of it.
     """
 
@@ -63,20 +63,21 @@ class Corral(Part):
         problem: Problem,
         estimator: Estimator,
         floor: Floor,
-        panel: Panel,
-        asked: Vector,
+        specialists: SpecialistAdvice,
+        ledger_needs: Vector,
         constants: Constants,
         learner: Callable[[int], Any] | None = None,
     ) -> None:
-        size = panel.first + len(panel.advice)
-        self.estimator, self.floor, self.panel, self.asked = estimator, floor, panel, asked
+        size = specialists.first + len(specialists.advice)
+        self.estimator, self.floor = estimator, floor
+        self.specialists, self.ledger_needs = specialists, ledger_needs
         self.scale = MeasuredScale(problem.unbounded_noise)
         self.falls = FallTest(constants.threshold)
         self.deficits = np.zeros(size)
         self.learner: Learner = (
-            Hedge(self.deficits, self.scale, constants.boldness)
+            Hedge(self.deficits, self.scale, constants.learner_rate)
             if learner is None
-            else GuardedLearner(built("learner", learner, size), size)
+            else CheckedLearner(learner, size)
         )
         self.root = 3 if problem.weakly_observable else 2  # regret can grow as t^(1 - 1/root)
         self.rate = constants.rate
@@ -84,20 +85,19 @@ class Corral(Part):
         self.for_gain, self.for_span = constants.floor_gain, constants.floor_span
         weak = constants.weak if problem.weakly_observable else 1.0
         self.for_noise = weak * constants.floor_noise
-        self.breadth = weak * constants.width * math.pow(estimator.dimension, 1 / self.root)
+        self.width_factor = weak * constants.width * math.pow(estimator.dimension, 1 / self.root)
         self.longest_plan = constants.longest_plan
         self.round = 1
         self.candidate = 0
         self.margin = 0.0  # the candidate's lead over the best of the rest
-        self.lead = 0.0  # its lead over the learner
+        self.lead = 0.0  # the candidate's lead over the learner
         self.bonus = 0.0
         self.proposal = np.zeros(size)  # the learner's distribution
-        self.overall = np.zeros(size)  # the plan: each policy's and specialist's chance,
-        self.plan_lasts = 0  # and for how many more decisions it is kept
+        self.overall = np.zeros(size)  # the plan: each policy's and specialist's chance
+        self.plan_lasts = 0  # for how many more decisions the plan is kept
         self.needs = np.zeros(size)
-        self.guess = np.zeros(panel.first)
         self.estimates = np.zeros(size)
-        self.lesson = np.zeros(size)  # the same for the learner, in spans
+        self.scaled_estimates = np.zeros(size)  # as the learner gets them, in spans
 
     def restart(self, candidate: int) -> None:
         self.learner.restart(candidate)
@@ -114,38 +114,38 @@ class Corral(Part):
             decision.policy = self.candidate
             decision.arm = draw(decision.probabilities, rng.random())
             return
-        self.panel.spread(decision, self.overall)
-        self.panel.play(decision, self.overall, rng)
+        self.specialists.spread(decision, self.overall)
+        self.specialists.play(decision, self.overall, rng)
 
     def plan(self, decision: Decision) -> bool:
         """Write each policy's and specialist's chance, and say whether any of them is awake."""
-        overall, panel = self.overall, self.panel
+        overall, specialists = self.overall, self.specialists
         rounds = min(self.longest_plan, 1 + self.round // PLAN_SHARE)
         self.plan_lasts = 0 if decision.restricted else rounds - 1
         lead = (self.lead - self.bonus) / self.scale.noise
-        q = balance(lead, self.rate / self.clock(), 0.0, self.root)
+        q = base_probability(lead, self.rate / self.regret_growth(), 0.0, self.root)
         assign(self.proposal, self.learner.distribution())
         assign(overall, self.proposal)
         scale(overall, q)
         overall[self.candidate] += 1 - q
-        panel.advise(decision)
-        if decision.restricted and not pass_on(decision, self.deficits, overall):
+        specialists.advise(decision)
+        if decision.restricted and not reassign_sleepers(decision, self.deficits, overall):
             return False
         self.find_needs()
-        for p in range(len(self.asked)):
-            self.needs[p] = max(self.needs[p], self.asked[p])
-        for i in range(panel.first, len(overall)):
+        for p in range(len(self.ledger_needs)):
+            self.needs[p] = max(self.needs[p], self.ledger_needs[p])
+        for i in range(specialists.first, len(overall)):
             overall[i] = max(overall[i], self.needs[i])
-        panel.spread(decision, overall)
+        specialists.spread(decision, overall)
         self.floor.meet(decision, self.needs, overall)
         scale(overall, 1 / total(overall))
         return True
 
-    def clock(self) -> float:
+    def regret_growth(self) -> float:
         return math.sqrt(self.round) if self.root == 2 else math.pow(self.round, 2 / 3)
 
     def width(self) -> float:
-        return self.scale.noise * self.breadth * self.clock()
+        return self.scale.noise * self.width_factor * self.regret_growth()
 
     def find_needs(self) -> None:
         width, gain = self.width(), self.scale.level - self.scale.low
@@ -161,10 +161,10 @@ class Corral(Part):
         if not feedback.logged:  # the policies get a handicap for the whole log instead
             self.estimate(decision, feedback)
         self.scale.observe(feedback)
-        self.panel.learn(decision, feedback)
+        self.specialists.learn(decision, feedback)
         if feedback.logged:
             return
-        if self.scale.shrinkage < 1:  # what was summed so far was in too large a unit
+        if self.scale.shrinkage < 1:  # outliers were found, which had inflated the deficits
             scale(self.deficits, self.scale.shrinkage)
             self.restart(self.candidate)
         elif self.scale.varies():
@@ -177,15 +177,13 @@ class Corral(Part):
 
     def estimate(self, decision: Decision, feedback: Feedback) -> None:
         """Write every policy's and specialist's estimate."""
-        guess, of_policies = self.scale.guess(feedback), self.estimates[: len(self.guess)]
-        fill(self.guess, guess)
+        guess, of_policies = self.scale.guess(feedback), self.estimates[: self.specialists.first]
         if decision.restricted:
             estimate_on_offer(decision, feedback, guess, of_policies)
         else:
-            self.estimator.estimate(
-                decision.probabilities, decision, feedback, self.guess, of_policies
-            )
-        self.panel.estimate(decision, feedback, guess, self.estimates)
+            fill(of_policies, guess)
+            self.estimator.estimate(decision.probabilities, decision, feedback, of_policies)
+        self.specialists.estimate(decision, feedback, guess, self.estimates)
 
     def adjust_estimates(self, decision: Decision, feedback: Feedback) -> None:
         """Take off what is forgiven: a little of each deficit, and much of it after a fall."""
@@ -193,13 +191,15 @@ class Corral(Part):
         width, forgiven = self.width(), self.optimism / self.round
         for i in range(len(estimates)):
             estimates[i] -= forgiven * max(0.0, deficits[i] - width)
-        self.panel.favour(self.round, feedback.delay, self.falls.count, self.scale.noise, estimates)
+        self.specialists.credit_head_start(
+            self.round, feedback.delay, self.falls.count, self.scale.noise, estimates
+        )
         if self.falls.fires(decision.arm, feedback, self.scale.span):
             self.cut_lead(self.kept * width)
 
     def cut_lead(self, kept: float) -> None:
         """If a specialist leads, bring the others and the best fixed policy within ``kept``."""
-        first = self.panel.first
+        first = self.specialists.first
         of_policies = smallest(self.deficits[:first])
         if of_policies > 0:
             for i in range(len(self.estimates)):
@@ -209,8 +209,8 @@ class Corral(Part):
     def add_estimates(self) -> None:
         estimates, origin, per_span = self.estimates, self.scale.origin, 1 / self.scale.span
         for i in range(len(estimates)):
-            self.lesson[i] = (estimates[i] - origin) * per_span
-        self.learner.update(self.lesson)
+            self.scaled_estimates[i] = (estimates[i] - origin) * per_span
+        self.learner.update(self.scaled_estimates)
         add(self.deficits, 1.0, estimates)
         self.rank()
         self.lead += dot(self.proposal, estimates) - estimates[self.candidate]

@@ -1,13 +1,13 @@
 """A test for the moment at which an agent starts to earn less than it has."""
 
 from bbw_agents.baselines.changing.change_test import FALLS, ChangeTest
-from bbw_agents.estimators.scales import noise_of
+from bbw_agents.estimators.loss_scale import noise_of
 from bbw_gym.agent.algorithm import Feedback
 from bbw_gym.compiled import Part
 
 
 class FallTest(Part):
-    """Runs the change test on the played losses, with their average since it last fired."""
+    """Runs the change test on the played losses, against their average since the last fall."""
 
     STATE = ("mean", "squares", "count")
 

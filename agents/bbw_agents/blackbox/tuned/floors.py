@@ -5,8 +5,6 @@ of the policies and of their arms until every need is met, and leaves the caller
 What the agent explores anyway counts, so a floor often adds nothing.
 """
 
-from typing import Protocol
-
 import numpy as np
 
 from bbw_agents.estimators.graph import GraphEstimator
@@ -18,12 +16,15 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
 
-class Floor(Protocol):
+class Floor(Part):
+    STATE: tuple[str, ...] = ()
+
     def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
         """Add to the policies' chances, and as much to the decision's probabilities."""
+        raise NotImplementedError
 
     def adapt(self, needs: Vector) -> None:
-        """Every few rounds, improve how the exploration is shared out."""
+        """Every few rounds, improve how the exploration is shared out, if there is a choice."""
 
 
 def floor_for(problem: Problem, pooled: bool) -> Floor:
@@ -46,7 +47,7 @@ def play_each(decision: Decision, share: float, needs: Vector, chances: Vector) 
             decision.probabilities[arm] += short
 
 
-class ArmFloor(Part):
+class ArmFloor(Floor):
     """For plain arms and for policies, which are seen when their arm is played."""
 
     STATE = ()
@@ -57,17 +58,14 @@ class ArmFloor(Part):
     def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
         play_each(decision, self.share, needs, chances)
 
-    def adapt(self, needs: Vector) -> None:
-        pass
 
-
-class GraphFloor(Part):
-    """Each arm in turn that is seen too seldom has an arm that reveals it played more often.
+class GraphFloor(Floor):
+    """For each arm that is seen too seldom, adds to the chance of an arm that reveals it.
 
     That is the arm itself if it has a self-loop. If not, it is an arm of a dominating set, or on a
-    strongly observable graph the neediest of the others, which is the nearest to the lead. An arm
-    without a self-loop matters to its own estimate as far as it is not played, and to the others'
-    as far as it is.
+    strongly observable graph the other arm with the greatest need. The more an arm without a
+    self-loop is played, the more the others' estimates depend on its loss. So its need moves
+    towards the greatest of theirs, in proportion to its chance of being played.
     """
 
     STATE = ()
@@ -79,30 +77,27 @@ class GraphFloor(Part):
         self.strong = bool(graph.strongly_observable)
         self.revealers = np.where(self.loops, np.arange(problem.arms), graph.revealers)
         self.revealed, self.starts = neighbour_lists(graph.reveals)
-        self.sights = np.zeros(problem.arms)
+        self.seen_chances = np.zeros(problem.arms)
 
     def meet(self, decision: Decision, needs: Vector, chances: Vector) -> None:
         if decision.restricted:
             play_each(decision, 1.0, needs, chances)
             return
-        played, sights = decision.probabilities, self.sights
-        self.graph.chances_to_see(played, sights)
-        first, second = two_greatest(needs[: len(sights)])
-        for arm in range(len(sights)):
+        played, seen_chances = decision.probabilities, self.seen_chances
+        self.graph.chances_to_see(played, seen_chances)
+        first, second = two_greatest(needs[: len(seen_chances)])
+        for arm in range(len(seen_chances)):
             need, revealer = needs[arm], self.revealers[arm]
             if not self.loops[arm]:
                 other = second if arm == first else first
                 need += min(1.0, played[arm]) * (needs[other] - need)
                 revealer = other if self.strong else revealer
-            short = need - sights[arm]
+            short = need - seen_chances[arm]
             if short > 0:
                 chances[revealer] += short
                 played[revealer] += short
                 for seen in self.revealed[self.starts[revealer] : self.starts[revealer + 1]]:
-                    sights[seen] += short
-
-    def adapt(self, needs: Vector) -> None:
-        pass
+                    seen_chances[seen] += short
 
 
 @routine
@@ -117,7 +112,7 @@ def two_greatest(values: Vector) -> tuple[int, int]:
     return first, second
 
 
-class LinearFloor(Part):
+class LinearFloor(Floor):
     """Each arm x is played with a share of its need, so that x' V^-1 x <= 1 / need for all arms.
 
     V sums share need x x' over the arms. The shares follow the needs by the multiplicative rule for

@@ -1,4 +1,4 @@
-"""The blackbox agents, as compositions of parts."""
+"""``bobw``, ``bobw-paper`` and ``with_epochs``, each put together from the blackbox's parts."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,14 +15,14 @@ from bbw_agents.blackbox.guarantee.ledger import RegretLedger
 from bbw_agents.blackbox.paper.bases import paper_base
 from bbw_agents.blackbox.paper.corral import PaperCorral
 from bbw_agents.blackbox.paper.weak_corral import PaperWeakCorral
-from bbw_agents.blackbox.specialists.advice import Panel
+from bbw_agents.blackbox.specialists.advice import SpecialistAdvice
 from bbw_agents.blackbox.specialists.building import Specialists
 from bbw_agents.blackbox.tuned.corral import Corral
 from bbw_agents.blackbox.tuned.floors import floor_for
 from bbw_agents.blackbox.user_part_checks import require
 from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators import estimator_for
-from bbw_agents.estimators.pooled import PooledEstimator
+from bbw_agents.estimators.bandit import PooledEstimator
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.problem import Problem
@@ -80,7 +80,11 @@ def assemble(
     learner: Callable[[int], Any] | None = None,
     fallback: str | None = None,
 ) -> AlgorithmAgent:
-    """``Guaranteed(Epochs(Corral(Hedge)))``. The first specialist is the first candidate."""
+    """``Guaranteed(Epochs(Corral(Hedge)))``. The first specialist is the first candidate.
+
+    Arms that are new in each round are pooled into one policy if the specialist named
+    ``restarting`` is there to model them. Pooled arms and unbounded rewards have no ledger.
+    """
     problem, players = specialists.problem, specialists.players
     pooled = problem.arm_features > 0 and "restarting" in specialists.agents
     estimator = PooledEstimator(problem) if pooled else estimator_for(problem)
@@ -90,16 +94,11 @@ def assemble(
             "a fallback needs the ledger, which bobw keeps only where a reward_range bounds the "
             "rewards, and not where it pools arms that are new in each round"
         )
-    others = specialists.agents.keys() - {"restarting", "steady"}
-    if others:
-        constants = constants._replace(head_start=constants.wary_head_start)
-    has_contexts = problem.kind not in ("mab", "graph", "linear")
-    if has_contexts or others or learner is not None:
-        constants = constants._replace(longest_plan=1)  # the advice may change in any round
-    panel = Panel(problem, players, estimator.dimension, constants)
-    asked = np.zeros(0) if ledger is None else ledger.needs
+    constants = constants_for(specialists, learner, constants)
+    advice = SpecialistAdvice(problem, players, estimator.dimension, constants)
+    ledger_needs = np.zeros(0) if ledger is None else ledger.needs
     floor = floor_for(problem, pooled)
-    corral = Corral(problem, estimator, floor, panel, asked, constants, learner)
+    corral = Corral(problem, estimator, floor, advice, ledger_needs, constants, learner)
     first = problem.policy_count if players else NO_CANDIDATE
     size = problem.policy_count + len(players)
     tuned = Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
@@ -107,6 +106,21 @@ def assemble(
         return specialists.agent_around(tuned)
     guaranteed = Guaranteed(tuned, fallback_for(problem, fallback), ledger, problem)
     return specialists.agent_around(guaranteed)
+
+
+def constants_for(specialists: Specialists, learner: object, constants: Constants) -> Constants:
+    """The constants, with the only two changes that depend on what ``bobw`` is made of.
+
+    Any specialist but ``restarting`` and ``steady`` may be wrong, so the head start is smaller.
+    With such a specialist, a user's learner or contexts, no plan is kept for a second round.
+    """
+    has_others = bool(specialists.agents.keys() - {"restarting", "steady"})
+    has_contexts = specialists.problem.kind not in ("mab", "graph", "linear")
+    if has_others:
+        constants = constants._replace(head_start=constants.user_head_start)
+    if has_others or has_contexts or learner is not None:
+        constants = constants._replace(longest_plan=1)
+    return constants
 
 
 def without_specialists(specialists: object) -> bool:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from bbw_agents.baselines.linear.feature_scales import FeatureScales
 from bbw_agents.baselines.linear.regression import forget, project, regress
-from bbw_agents.baselines.linear.scaling import FeatureScales
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import dot, fill
@@ -14,7 +14,7 @@ from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
 
-class ModelPerArm(Part):
+class ContextModel(Part):
     """A parameter vector for each arm, over a constant and the context's features.
 
     When a feature's scale moves, the rounds before count as if it had been at its new origin.
@@ -40,7 +40,7 @@ class ModelPerArm(Part):
                 self.roots[arm, j, j] = self.prior[j]
 
     def knows(self, arm: int) -> bool:
-        """Any reward narrows the prior of the arm's intercept."""
+        """Whether the arm has had a reward, which always narrows its intercept's prior."""
         last = len(self.prior) - 1
         return bool(self.roots[arm, last, last] != self.prior[last])
 
@@ -66,12 +66,12 @@ class ModelPerArm(Part):
 
     def fit(self, decision: Decision, arm: int, reward: float) -> float:
         if self.scales.observe(decision.context):
-            self.forget_the_moved()
+            self.forget_rescaled_features()
         x = self.read(decision)
         error, variance = regress(self.thetas[arm], self.roots[arm], x, reward, self.work)
         return error / math.sqrt(variance)
 
-    def forget_the_moved(self) -> None:
+    def forget_rescaled_features(self) -> None:
         for j in range(len(self.scales.moved)):
             if self.scales.moved[j]:
                 for arm in range(len(self.thetas)):

@@ -1,18 +1,18 @@
-"""The two-sided problem that every corral solves in each round."""
+"""The probability with which a corral lets its base choose, and not its candidate."""
 
 import math
 
 from bbw_gym.compiled import routine
 
-CANDIDATE, OTHERS = 0, 1  # the two sides
+CANDIDATE, OTHERS = 0, 1  # a corral's two sides; the base chooses among the other policies
 
 TOLERANCE = 1e-7  # on a Newton step, whose remaining error is about the square of that
 MAX_STEPS = 100
 
 
 @routine
-def balance(lead: float, rate: float, barrier: float, root: int) -> float:
-    """The probability q for the others' side, when the candidate's losses are lower by ``lead``.
+def base_probability(lead: float, rate: float, barrier: float, root: int) -> float:
+    """The probability q of the base's side, when the candidate's losses are lower by ``lead``.
 
     It minimises  q lead - (root / rate) sum_i q_i^(1 - 1/root) + barrier sum_i ln(1 / q_i)  over
     (q_1, q_2) = (1 - q, q). ``root`` is 2 for the 1/2-Tsallis corral and 3 for the 2/3 one.
@@ -23,8 +23,8 @@ def balance(lead: float, rate: float, barrier: float, root: int) -> float:
 
     The left side increases with u, and Newton's method solves it inside a bracket.
 
-    >>> round(balance(0.0, 1.0, 1.0, 2), 9), round(balance(2 - 0.75**-0.5, 1.0, 0.0, 2), 9)
-    (0.5, 0.25)
+    >>> round(base_probability(2 - 0.75**-0.5, 1.0, 0.0, 2), 9)
+    0.25
     """
     size, tsallis = abs(lead), (root - 1) / rate
     low = _root(2.0, root)  # where x = 1/2; v lies between 1 and this

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from gymnasium import spaces
 
-from bbw_agents.baselines.linear.regression import FREE, draw_theta, project, regress
-from bbw_agents.baselines.linear.scaling import FeatureScales
+from bbw_agents.baselines.linear.feature_scales import FeatureScales
+from bbw_agents.baselines.linear.regression import FLAT_PRIOR, draw_theta, project, regress
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import dot, fill
@@ -14,12 +14,12 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
 
-class FreshModel(Part):
+class RoundFeaturesModel(Part):
     """One parameter vector for arms that are new in each round, over their features and a constant.
 
-    A feature is read in units of its range. The intercept is free, so its origin does not matter.
-    Nothing is cut off, since the best arm is the one with extreme features. When a scale moves,
-    which is rare after the first few rounds, the fit starts again.
+    A feature is read in units of its range. The intercept has a flat prior, so a feature's origin
+    does not matter. Nothing is cut off, since the best arm is the one with extreme features. When a
+    scale moves, which is rare after the first few rounds, the fit starts again.
     """
 
     STATE = ("theta", "root")
@@ -31,7 +31,7 @@ class FreshModel(Part):
         self.scales = FeatureScales(spaces.Box(low, high, dtype=low.dtype), limit=math.inf)
         self.arms = problem.arms
         self.theta = np.zeros(size + 1)
-        self.prior = np.append(np.full(size, deviation), FREE)  # standard deviations
+        self.prior = np.append(np.full(size, deviation), FLAT_PRIOR)  # standard deviations
         self.root = np.diag(self.prior)
         self.x = np.ones(size + 1)
         self.work = np.zeros((2, size + 1))

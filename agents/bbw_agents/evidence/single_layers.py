@@ -1,4 +1,4 @@
-"""Test rigs that run one layer of the blackbox by itself."""
+"""Wrappers that run one layer of the blackbox by itself, so that ``verify`` can measure it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from bbw_agents.blackbox.paper.bases import exp2_base
 from bbw_agents.blackbox.tuned.corral import Corral
-from bbw_agents.blackbox.user_part_checks import GuardedLearner, built
+from bbw_agents.blackbox.user_part_checks import CheckedLearner
 from bbw_agents.protocols import NO_CANDIDATE, CandidateAware, Learner, StableBase
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.compiled import Part
@@ -15,7 +15,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
 
-class Starved(Part):
+class WithheldFeedback(Part):
     """A stable base that gets its feedback with a probability q, which moves linearly over time."""
 
     def __init__(self, base: StableBase, first_q: float, last_q: float, horizon: int) -> None:
@@ -23,17 +23,17 @@ class Starved(Part):
         self.base = base
         self.q = float(first_q)
         self.step = (last_q - first_q) / horizon
-        self.fed = False
+        self.delivered = False
         self.time = 0.0  # the sum of 1/q
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         decision.q = self.q
-        self.fed = rng.random() < self.q
+        self.delivered = rng.random() < self.q
         decision.propose(self.base.distribution(self.q))
         decision.sample(decision.distribution, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        if self.fed:
+        if self.delivered:
             self.base.update(decision, feedback)
         else:
             self.base.skip(decision)
@@ -48,20 +48,20 @@ class FixedCandidate(Part):
         inner.restart(candidate)
         self.inner = inner
         self.candidate = candidate
-        self.strays = 0  # plays of anything else, but for a specialist that advises the same arm
+        self.other_plays = 0  # following a specialist to the candidate's own arm is not counted
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         self.inner.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        echoes = self.candidate < len(decision.advice) <= decision.policy and (
+        same_arm = self.candidate < len(decision.advice) <= decision.policy and (
             decision.arm == decision.advice[self.candidate]
         )
-        self.strays += decision.policy != self.candidate and not echoes
+        self.other_plays += decision.policy != self.candidate and not same_arm
         self.inner.learn(decision, feedback)
 
 
-class Watched(Part):
+class LeadCounter(Part):
     """Counts the rounds in which a specialist is the likeliest choice of an algorithm's corral."""
 
     def __init__(self, inner: Algorithm, corral: Corral) -> None:
@@ -76,14 +76,14 @@ class Watched(Part):
         self.inner.learn(decision, feedback)
 
 
-class SelfTuned(Part):
-    """A learner in a leader's place: it sets its own learning rate."""
+class LearnerAsLeader(Part):
+    """A ``Learner`` with the methods of a ``Leader``. It ignores the rate, and sets its own."""
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
 
     def restart(self, candidate: int) -> None:
-        pass  # a new learner, with no candidate, is all that this rig runs
+        pass  # each run builds a new learner, and has no candidate
 
     def distribution(self, rate: float) -> Vector:
         return self.learner.distribution()
@@ -94,5 +94,4 @@ class SelfTuned(Part):
 
 def as_stable_base(problem: Problem, learner: Callable[[int], Any]) -> StableBase:
     """A user's learner with the estimates, the exploration and the promise of Algorithm 9."""
-    size = problem.policy_count
-    return exp2_base(problem, SelfTuned(GuardedLearner(built("learner", learner, size), size)))
+    return exp2_base(problem, LearnerAsLeader(CheckedLearner(learner, problem.policy_count)))

@@ -10,15 +10,15 @@ from bbw_gym.compiled import Part, routine
 LEAST_SPAN = 1e-100  # below this, squares would round to 0
 MEMORY = 100  # the rounds that the level averages over
 REVIEWS = 32, 1024  # the span is reviewed at each power of two from the one count to the other
-WILD = 8.0  # a span that is this many times the recent one came from wild values
+OUTLIER_RATIO = 8.0  # a span that is this many times the recent one came from outliers
 TAIL = 3.0  # of unbounded noise, the span covers so many standard deviations from the level
-DOUBT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
+PRIOR_COUNT = 2.0  # how many rounds of the greatest possible noise are assumed before any is seen
 
 
 @routine
 def noise_of(squares: float, count: float, span: float) -> float:
-    """Twice the standard deviation, from a sum of squared errors. With few, it is the span."""
-    return math.sqrt((4 * squares + DOUBT * span * span) / (count + DOUBT))
+    """Twice the standard deviation, from a sum of squared errors. With no errors, the span."""
+    return math.sqrt((4 * squares + PRIOR_COUNT * span * span) / (count + PRIOR_COUNT))
 
 
 class MeasuredScale(Part):
@@ -26,12 +26,12 @@ class MeasuredScale(Part):
 
     Until two losses differ there is nothing to measure and nothing to learn, so any unit will do.
 
-    Rewards that overtake others may do so because of their value, as conversions come before
-    silences do. The level then averages over that many more rounds, so that it still sees both.
+    A reward's delay may depend on its value: a purchase is known sooner than the lack of one. So
+    the level averages over one more round for each reward that was overtaken, to cover both kinds.
 
-    A stream often starts with wild values, as it does under a normaliser. So at each early doubling
-    of the count, a span far wider than that of the latest half is replaced by it. Later on, a large
-    value may be a rare prize, and it is never forgotten.
+    Rewards often start with outliers, as they do under a normalising wrapper. So at each early
+    doubling of the count, a span far wider than that of the latest half is replaced by the latter.
+    Later on, a large value may be a real but rare reward, and it is never forgotten.
 
     The extremes of ``unbounded`` noise grow for ever, and say nothing of the means. There a loss
     widens the span by no more than ``TAIL`` allows. It still counts in full towards all else.
@@ -41,7 +41,7 @@ class MeasuredScale(Part):
         level: The recent mean loss.
         span: How far apart two losses can be.
         noise: Twice their standard deviation, which is at most the span.
-        shrinkage: Below 1 in a round that drops wild values: the new span over the old.
+        shrinkage: Below 1 in a round that drops outliers: the new span over the old.
     """
 
     STATE = ("count", "origin", "low", "high", "squares", "level", "span", "noise", "recent")
@@ -83,12 +83,13 @@ class MeasuredScale(Part):
             self.noise = min(self.span, noise_of(self.squares, self.count, self.span))
 
     def review(self, feedback: Feedback) -> None:
-        """Track the recent extremes, and at each doubling drop a span that wild values made."""
+        """Track the recent extremes, and at each doubling drop a span that outliers made."""
         low, high = self.recent[0], self.recent[1]
         for arm in feedback.arms():
             low, high = min(low, feedback.losses[arm]), max(high, feedback.losses[arm])
         if self.count & (self.count - 1) == 0:
-            if self.count >= REVIEWS[0] and LEAST_SPAN < high - low < (self.high - self.low) / WILD:
+            had_outliers = LEAST_SPAN < high - low < (self.high - self.low) / OUTLIER_RATIO
+            if self.count >= REVIEWS[0] and had_outliers:
                 self.shrinkage = (high - low) / (self.high - self.low)
                 self.low, self.high, self.level = low, high, max(low, min(high, self.level))
                 self.squares = self.count * (high - low) ** 2 / 4

@@ -1,7 +1,7 @@
 """An origin and a unit for each feature of a context, learned from the values that it takes.
 
 A feature is read as (value - origin) / unit, cut off at ``LIMIT``. The origin is a typical value,
-and the unit is the range of the values that are not wild. Both come from a small sample, and move
+and the unit is the range of the values without outliers. Both come from a small sample, and move
 only when they are clearly wrong, since a model must then learn that feature anew.
 
 Values that equal the origin are counted and not sampled. So a feature that is rare, or constant at
@@ -19,15 +19,15 @@ from gymnasium import spaces
 from bbw_gym.compiled import Part, routine
 from bbw_gym.support.arrays import Vector
 
-LIMIT = 1.2  # in units; it bounds the leverage of a wild value
+LIMIT = 1.2  # in units; it bounds the leverage of an outlier
 SAMPLE = 64  # values kept for each feature
-YOUNG = 32  # up to so many values, all are sampled, and a scale is cheap to move
-SLACK_YOUNG, SLACK = (1.5, 1.5), (2.5, 10.0)  # the factors by which a unit may be small and large
-BULK, FENCE = 0.85, 4.0  # a value is wild beyond FENCE times this quantile of the distances
+EARLY_COUNT = 32  # a feature's first values are all sampled, and its scale moves readily
+EARLY_TOLERANCE, TOLERANCE = (1.5, 1.5), (2.5, 10.0)  # a unit's allowed error, down and up
+OUTLIER_QUANTILE, OUTLIER_FACTOR = 0.85, 4.0  # outliers lie beyond this multiple of this quantile
 
 
 class FeatureScales(Part):
-    """Only ``observe`` changes anything, so a context may be read any number of times."""
+    """Each feature's origin and unit. ``observe`` updates them, and ``read`` changes nothing."""
 
     STATE = ("learns", "origin", "unit", "flags", "ties", "others", "due", "taken", "samples")
 
@@ -38,13 +38,13 @@ class FeatureScales(Part):
         self.learns = True  # an agent from format 1 keeps the scales that it was saved with
         self.flags = (low < high) & (np.maximum(-low, high) < 1e30)  # float32's limit is no bound
         self.origin = np.where(self.flags, low, 0.0)
-        self.unit = np.where(self.flags, high, np.inf) - self.origin  # with none yet, it reads 0
+        self.unit = np.where(self.flags, high, np.inf) - self.origin  # an infinite unit reads as 0
         self.high, self.limit = high, limit
         self.ties = np.zeros(len(low), np.int64)  # how many values were at the origin
-        self.others = np.zeros(len(low), np.int64)  # and how many were not
-        self.due = np.zeros(len(low), np.int64)  # which of those is the next to be sampled
+        self.others = np.zeros(len(low), np.int64)  # how many values were elsewhere
+        self.due = np.zeros(len(low), np.int64)  # the count of others at which to sample next
         self.taken = np.zeros(len(low), np.int64)
-        self.samples = np.zeros((len(low), SAMPLE))  # each row is a ring
+        self.samples = np.zeros((len(low), SAMPLE))  # each row is a circular buffer
         self.moved = np.zeros(len(low), bool)
         self.work = np.zeros((2, SAMPLE + 1))
 
@@ -75,20 +75,20 @@ class FeatureScales(Part):
     def consider(self, j: int, value: float) -> bool:
         """Sample a value that is off the origin if one is due, and now and then review the scale.
 
-        The gaps between samples grow with the rounds, so the ring spans most of the past.
+        The gaps between samples grow with the rounds, so the samples span most of the past.
         """
-        no_flag = self.flags[j] and value != self.high[j]
-        if no_flag:
+        was_flag = self.flags[j] and value != self.high[j]
+        if was_flag:
             self.flags[j] = False
         if self.ties[j] + self.others[j] == 1 and not self.flags[j]:  # the very first value
             self.origin[j], self.unit[j], self.ties[j], self.others[j] = value, np.inf, 1, 0
             return False
-        if self.others[j] < self.due[j] and not no_flag:
+        if self.others[j] < self.due[j] and not was_flag:
             return False
         self.samples[j, self.taken[j] % SAMPLE] = value
         self.taken[j] += 1
-        self.due[j] = self.others[j] + 1 + self.others[j] // YOUNG
-        if self.flags[j] or not (no_flag or self.taken[j] < 8 or self.taken[j] % 8 == 0):
+        self.due[j] = self.others[j] + 1 + self.others[j] // EARLY_COUNT
+        if self.flags[j] or not (was_flag or self.taken[j] < 8 or self.taken[j] % 8 == 0):
             return False
         return self.review(j)
 
@@ -101,8 +101,8 @@ class FeatureScales(Part):
             insert(values, i + 1, self.samples[j, i])
         common = 3 * self.ties[j] >= self.others[j]  # a quarter of all the values were the origin
         centre = self.origin[j] if common else values[count // 2]
-        unit = tame_range(values, centre, self.work[1])
-        small, large = SLACK_YOUNG if self.taken[j] <= YOUNG else SLACK
+        unit = range_without_outliers(values, centre, self.work[1])
+        small, large = EARLY_TOLERANCE if self.taken[j] <= EARLY_COUNT else TOLERANCE
         near = abs(centre - self.origin[j]) <= unit * small / 2
         if unit == 0 or (near and unit / small <= self.unit[j] <= unit * large):
             return False
@@ -113,12 +113,12 @@ class FeatureScales(Part):
 
 
 @routine
-def tame_range(values: Vector, centre: float, distances: Vector) -> float:
-    """The range of sorted values, without the wild ones.
+def range_without_outliers(values: Vector, centre: float, distances: Vector) -> float:
+    """The range of sorted values, without the outliers.
 
-    A value counts once however often it comes, as a table's wild row comes again and again.
+    A value counts once however often it comes, since a table's outlier may be served many times.
 
-    >>> float(tame_range(np.array([0.0, 0.0, 1.0, 1000.0, 1000.0]), 0.0, np.zeros(5)))
+    >>> float(range_without_outliers(np.array([0.0, 0.0, 1.0, 1000.0, 1000.0]), 0.0, np.zeros(5)))
     1.0
     """
     count = 0
@@ -128,9 +128,10 @@ def tame_range(values: Vector, centre: float, distances: Vector) -> float:
             count += 1
     if count == 0:
         return 0.0
-    fence, low, high = FENCE * distances[int(BULK * (count - 1))], centre, centre
+    reach = OUTLIER_FACTOR * distances[int(OUTLIER_QUANTILE * (count - 1))]
+    low = high = centre
     for value in values:
-        if abs(value - centre) <= fence:
+        if abs(value - centre) <= reach:
             low, high = min(low, value), max(high, value)
     return high - low
 

@@ -2,10 +2,10 @@
 
 import math
 
-from bbw_agents.baselines.adversarial.stable import (
-    Alone,
+from bbw_agents.baselines.adversarial.importance_weighted import (
     ImportanceWeighted,
     SquareRootTuning,
+    StandaloneBase,
     Tuning,
     TwoThirdsTuning,
 )
@@ -15,7 +15,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
 
-def exponential_weights(problem: Problem, *, rate: float = 1.0) -> Alone:
+def exponential_weights(problem: Problem, *, rate: float = 1.0) -> StandaloneBase:
     """Exponential weights on importance-weighted losses, with the usual anytime tuning.
 
     In round t the learning rate is ``rate`` sqrt(ln n / (d t)), for n arms or policies. d is the
@@ -40,4 +40,4 @@ def exponential_weights(problem: Problem, *, rate: float = 1.0) -> Alone:
     if problem.weakly_observable:
         tuning = TwoThirdsTuning(size, estimator.dimension)
     leader = ExponentialWeights(problem.policy_count)
-    return Alone(ImportanceWeighted(problem, leader, estimator, tuning))
+    return StandaloneBase(ImportanceWeighted(problem, leader, estimator, tuning))

@@ -13,16 +13,16 @@ from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
 
 
-class SharedModel(Part):
+class FixedFeaturesModel(Part):
     """One parameter vector for all the arms of a linear problem. Features have length at most 1."""
 
-    STATE = ("features", "theta", "root", "variances")  # theta holds only in that basis
+    STATE = ("features", "theta", "root", "variances")  # theta depends on the features' basis
 
     def __init__(self, problem: Problem, deviation: float, intercept: float) -> None:
         geometry = geometry_of(problem)
         rank = geometry.features.shape[1]
         self.features = geometry.features / math.sqrt(geometry.leverage)
-        # Growing by an arm carries the old basis over with the state, so ``inherit`` needs this.
+        # ``add_arm`` overwrites ``features`` with the old ones, and ``inherit`` puts these back.
         self.built_features = self.features.copy()
         self.theta = np.zeros(rank)
         constant = geometry.design @ geometry.features  # the direction of theta that lifts all arms
@@ -74,7 +74,7 @@ class SharedModel(Part):
     def knows(self, arm: int) -> bool:
         return True
 
-    def inherit(self, old: "SharedModel", arm: int) -> None:
+    def inherit(self, old: "FixedFeaturesModel", arm: int) -> None:
         """A new arm changes the basis, so the evidence so far is written in the new one."""
         self.features[:] = self.built_features
         change = np.linalg.lstsq(old.features, self.features[:arm])[0]

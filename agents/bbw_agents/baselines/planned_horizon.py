@@ -1,4 +1,4 @@
-"""The horizon that a rival's constants are tuned for."""
+"""The horizon that a baseline's constants are tuned for."""
 
 from bbw_gym.problem import Problem
 

@@ -1,7 +1,8 @@
 """Importance-weighted bandit algorithms that stay stable when feedback is withheld.
 
-One class serves twice. Inside the paper's corral it is Algorithms 9 to 12 of Dann, Wei and Zimmert.
-Run ``Alone``, with q = 1, it is EXP3, EXP3.G, EXP2 and EXP4.
+q is the probability that a round's feedback is delivered. Inside the paper's corral,
+``ImportanceWeighted`` is Algorithms 9 to 12 of Dann, Wei and Zimmert. Inside ``StandaloneBase``,
+where q = 1, it is EXP3, EXP3.G, EXP2 and EXP4.
 """
 
 import math
@@ -9,11 +10,11 @@ from typing import Protocol
 
 import numpy as np
 
-from bbw_agents.estimators.offers import abstain
+from bbw_agents.estimators.offers import estimate_sleepers
 from bbw_agents.protocols import Estimator, Leader
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
-from bbw_gym.compiled.numerics import mix, scale
+from bbw_gym.compiled.numerics import fill, mix, scale
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Mask, Vector
 
@@ -93,7 +94,7 @@ class ImportanceWeighted(Part):
 
     An arm marked in ``loopless`` is rarely seen while it holds most of the probability. Its loss is
     then guessed to be 1, so that the rare correction lowers the estimate (Algorithm 11). The guess
-    counts in rounds without feedback too: the printed box omits it there, which is a bias.
+    counts in rounds without feedback too: the paper's pseudocode omits it, which is a bias.
     """
 
     STATE = ()
@@ -115,7 +116,6 @@ class ImportanceWeighted(Part):
         self.c1, self.c2 = c1, c2
         self.loopless = np.zeros(0, np.int64) if loopless is None else np.flatnonzero(loopless)
         self.mixed = np.zeros(problem.policy_count)
-        self.guess = np.zeros(problem.policy_count)
         self.estimates = np.zeros(problem.policy_count)
         self.chances = np.zeros(problem.arms)
 
@@ -135,24 +135,23 @@ class ImportanceWeighted(Part):
 
     def weigh(self, chances: Vector, decision: Decision, feedback: Feedback) -> None:
         """Learn from feedback, given each arm's chance of being played with it delivered."""
-        self.estimator.estimate(
-            chances, decision, feedback, self.guess_for(decision), self.estimates
-        )
-        abstain(decision, feedback, self.estimates)
+        self.estimator.estimate(chances, decision, feedback, self.write_guess(decision))
+        estimate_sleepers(decision, feedback, self.estimates)
         self.leader.update(self.estimates)
         self.tuning.record(decision.q)
 
     def skip(self, decision: Decision) -> None:
-        self.leader.update(self.guess_for(decision))
+        self.leader.update(self.write_guess(decision))
         self.tuning.record(decision.q)
 
-    def guess_for(self, decision: Decision) -> Vector:
+    def write_guess(self, decision: Decision) -> Vector:
+        fill(self.estimates, 0.0)
         for arm in self.loopless:
-            self.guess[arm] = 1.0 if decision.distribution[arm] > 0.5 else 0.0
-        return self.guess
+            self.estimates[arm] = 1.0 if decision.distribution[arm] > 0.5 else 0.0
+        return self.estimates
 
 
-class Alone(Part):
+class StandaloneBase(Part):
     """A stable base as an algorithm of its own, which gets all its feedback."""
 
     STATE = ()
