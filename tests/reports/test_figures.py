@@ -88,13 +88,15 @@ def test_sixty_lines_differ_in_grey():
 
 
 def test_an_agent_keeps_its_style_across_figures(results):
-    def look(figure, index):
+    def style_of(figure, index):
         line = figure.axes[0].lines[index]
         return line.get_color(), line.get_marker()
 
     whole, alone = results.plot(), results.select(agents="lean 4")
-    assert look(whole, 2) == look(alone.plot(), 0) == look(alone.plot_pulls(), 0)
-    assert look(whole, 0) == look(alone.plot(agent_order=["lean 4"]), 0) != look(whole, 2)
+    assert style_of(whole, 2) == style_of(alone.plot(), 0) == style_of(alone.plot_pulls(), 0)
+    assert (
+        style_of(whole, 0) == style_of(alone.plot(agent_order=["lean 4"]), 0) != style_of(whole, 2)
+    )
 
 
 def test_quantiles_and_single_runs(results):
