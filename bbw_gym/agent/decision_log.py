@@ -15,8 +15,15 @@ from bbw_gym.agent.tickets import Ticket
 from bbw_gym.problem.problem import MAX_REWARD
 from bbw_gym.support import checks
 from bbw_gym.support.files import replacing
-from bbw_gym.tables.log_columns import FIRST, observation_columns, offer_text
-from bbw_gym.tables.log_text import START, cells_of, doubtful_end, escaped
+from bbw_gym.tables.log_format import (
+    FIRST_COLUMNS,
+    START,
+    cells_of,
+    escaped,
+    observation_columns,
+    offer_text,
+    unfinished_row,
+)
 
 
 class DecisionLog:
@@ -49,7 +56,7 @@ class DecisionLog:
             ValueError: If the reward is not a finite number, or the row has other columns than the
                 file.
         """
-        row: dict[str, Any] = dict(zip(FIRST, (*ticket, _checked(reward)), strict=True))
+        row: dict[str, Any] = dict(zip(FIRST_COLUMNS, (*ticket, _checked(reward)), strict=True))
         if ticket.name:
             row["name"] = _one_line(ticket.name)
         if offer := offer_text(ticket.available):
@@ -133,7 +140,7 @@ def _end_last_row(file: BinaryIO, path: Path, width: int) -> None:
         reach *= 16
     if ending.endswith(b"\r\n"):
         return
-    if cut := doubtful_end(ending, width) if width else ending:
+    if cut := unfinished_row(ending, width) if width else ending:
         aside = path.with_name(f"{path.name}.cut")
         with aside.open("ab") as kept:
             kept.write(cut + b"\r\n")
@@ -169,7 +176,7 @@ def _register_arms(path: Path, header: list[str], arms: Sequence[Any]) -> tuple[
 def _with_offers(path: Path, header: list[str], offer: str = "") -> list[str]:
     """Put an offer in each row that has none. The file is replaced whole, or not at all."""
     width = int("available" in header)
-    place = header.index("available") if width else len(FIRST) + ("name" in header)
+    place = header.index("available") if width else len(FIRST_COLUMNS) + ("name" in header)
     with (
         replacing(path) as draft,
         path.open(newline="", encoding="utf-8") as old,

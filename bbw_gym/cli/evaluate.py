@@ -1,4 +1,4 @@
-"""Judging policies and agents by a log."""
+"""``bbw evaluate``: what policies and agents would have earned, estimated from a log."""
 
 import functools
 from pathlib import Path
@@ -34,9 +34,9 @@ def evaluate(
     """Estimate from a log what arms, policies and agents would have earned. Options can repeat."""
     import pandas as pd
 
+    import bbw_gym
     from bbw_gym.agent.making import make_agent
     from bbw_gym.agent.specs import agent_specs
-    from bbw_gym.evaluation import evaluate as evaluation
     from bbw_gym.evaluation.fixed_policies import Arm
     from bbw_gym.studies.user_code import load
     from bbw_gym.support import checks
@@ -54,9 +54,8 @@ def evaluate(
     if agent:
         note(COMPILING)
     given = {"action": action, "reward": reward, "propensity": propensity, "available": available}
-    options: dict[str, Any] = given | {"features": feature or None, "decimal": decimal}
-    columns = {key: value for key, value in options.items() if value is not None}
-    table = evaluation.evaluate(log, entrants, seed=seed, runs=runs, **columns)
+    columns: dict[str, Any] = given | {"features": feature or None, "decimal": decimal}
+    table = bbw_gym.evaluate(log, entrants, seed=seed, runs=runs, **columns)
     figures = table[["value", "low", "high"]].map("{:#.4g}".format, na_action="ignore")
     effective = table["effective"].map("{:,.0f}".format, na_action="ignore")
     shown = pd.concat([table["method"], figures, effective], axis=1).astype(object).fillna("-")

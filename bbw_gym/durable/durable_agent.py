@@ -18,7 +18,7 @@ from bbw_gym.storage.database import Database, Result
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.files import replacing
-from bbw_gym.tables.log_columns import offer_text
+from bbw_gym.tables.log_format import offer_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from bbw_gym.agent.saving.state import Notes
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.durable.journal import CANCELLED, DECIDED, HEAD, LEARNED, SETTLED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
-from bbw_gym.tables.log_columns import observation_columns, offer_text
+from bbw_gym.tables.log_format import observation_columns, offer_text
 
 # An id is the time of its decision, unless that is not past the last id. So even a file that was
 # restored from a backup, or made anew, repeats none. They have 15 digits, which spreadsheets keep.

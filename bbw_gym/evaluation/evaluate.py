@@ -1,6 +1,5 @@
 """What policies and learning agents would have earned, judged from a log of other decisions."""
 
-import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bbw_gym.evaluation.fixed_policies import Targets
+from bbw_gym.evaluation.fixed_policies import FixedPolicies
 from bbw_gym.evaluation.learning_agents import maker_of
 from bbw_gym.evaluation.overlap import Overlap
-from bbw_gym.evaluation.replay import Replay
+from bbw_gym.evaluation.replay import LogReplay
 from bbw_gym.evaluation.weighting import Estimate, Unanswerable, weighted_mean
 from bbw_gym.logs.reading import read_log
 from bbw_gym.problem import Problem
@@ -37,10 +36,9 @@ def evaluate(
     Args:
         log: A DataFrame or a file, as ``learn_from`` takes it. Each row needs its propensity, which
             is the probability with which the logged arm was chosen.
-        entrants: What to judge: a dict by label, a list, or just one. A fixed policy is a callable
-            of the observation, a fitted model, an arm, or a probability for each arm. A learning
-            agent is a name, a class, a callable ``(problem, seed) -> agent``, or an agent, which is
-            copied.
+        entrants: A dict by label, a list, or just one. A fixed policy is a callable of the
+            observation, a fitted model, an arm, or a probability for each arm. A learning agent is
+            a name, a class, a callable ``(problem, seed) -> agent``, or an agent, which is copied.
         problem: The arms, reward range and observations. By default it is inferred from the log.
         seed: For the replays of agents, and for policies that draw from the global generators.
         runs: How many replays of an agent are averaged: by default 20, and fewer on long logs.
@@ -64,22 +62,22 @@ def evaluate(
         as_written, _ = read_log(log, None, 0, **columns | {"arms": known.arm_names or known.arms})
         decisions = decisions._replace(features=as_written.features)
     declared = problem is not None
-    judge = _Judge(decisions, known, declared, declared or columns.get("arms") is not None)
+    evaluator = _Evaluator(decisions, known, declared, declared or columns.get("arms") is not None)
     rows = []
     for label, entrant in labelled.items():
         try:
-            rows.append(judge.row(entrant, seed, runs))
+            rows.append(evaluator.result(entrant, seed, runs))
         except Exception as error:
             if type(error) in (ValueError, TypeError):
                 raise type(error)(f"cannot evaluate {label!r}: {error}") from error
             error.add_note(f"while evaluating {label!r}")
             raise
     table = pd.DataFrame(rows, pd.Index(list(labelled), tupleize_cols=False), COLUMNS)
-    return table.assign(logged=judge.log.rewards.mean())
+    return table.assign(logged=decisions.rewards.mean())
 
 
-class _Judge:
-    """One log, with what is worked out about it once for all the entrants."""
+class _Evaluator:
+    """Evaluates entrants on one log, and keeps what is the same for all of them."""
 
     def __init__(self, log: Log, problem: Problem, declared: bool, arms_known: bool) -> None:
         if log.propensities is None:
@@ -88,41 +86,41 @@ class _Judge:
                 "earned. Log the probability of each action, and name its column with propensity="
             )
         self.log, self.problem, self.propensities = log, problem, log.propensities
-        self.targets, self.overlap = Targets(log, problem, not arms_known), Overlap(log, problem)
+        self.policies = FixedPolicies(log, problem, inferred=not arms_known)
+        self.overlap = Overlap(log, problem)
         seen = float(log.rewards.min()), float(log.rewards.max())
         self.bounds = seen if seen[0] < seen[1] else problem.reward_bounds
-        # An inferred range is only what this log happens to hold, unless that is wins and losses.
-        is_firm = declared or np.isin(log.rewards, [0, 1]).all()
-        self.limits = problem.reward_bounds if is_firm else UNBOUNDED
+        # An inferred range does not limit the intervals, unless every reward is 0 or 1.
+        is_known = declared or np.isin(log.rewards, [0, 1]).all()
+        self.limits = problem.reward_bounds if is_known else UNBOUNDED
 
     @cached_property
-    def replay(self) -> Replay:
+    def replay(self) -> LogReplay:
         if self.problem.graph is not None:
             raise ValueError("a log has no side rewards, so give a problem without the graph")
-        return Replay(self.log, self.problem, self.propensities)
+        return LogReplay(self.log, self.problem, self.propensities)
 
-    def row(self, entrant: Any, seed: int, runs: int | None) -> dict[str, Any]:
+    def result(self, entrant: Any, seed: int, runs: int | None) -> dict[str, Any]:
         make = maker_of(entrant, self.problem)
         row: dict[str, Any] = {"method": "weighting" if make is None else "replay"}
         notes = []
         try:
             if make is None:
                 with seeded_globals(seed):
-                    target = self.targets.of(entrant)
-                blind = self.overlap.blind_share(target, self.propensities)
-                weights = target.chances / self.propensities
+                    choices = self.policies.of(entrant)
+                blind = self.overlap.blind_share(choices, self.propensities)
+                weights = choices.chances / self.propensities
                 estimate = weighted_mean(weights, self.log.rewards, self.bounds)
             else:
                 replay = self.replay  # a learner may play any arm, as the uniform policy does
-                blind = self.overlap.blind_share(self.targets.uniform(), replay.propensities)
+                blind = self.overlap.blind_share(self.policies.uniform(), replay.propensities)
                 estimate = replay.estimate(make, seed, runs, self.bounds)
                 row["rounds"] = float(replay.rounds)
                 notes.append(f"over its first {replay.rounds:,} rounds")
                 if replay.raised:
                     notes.append(f"{replay.raised:,} propensities raised to {replay.floor:.2g}")
         except Unanswerable as reason:
-            blank = dict.fromkeys([*Estimate._fields, "rounds"], math.nan)
-            return row | blank | {"note": f"no answer: {reason}"}
+            return row | {"note": f"no answer: {reason}"}
         if blind > 1e-9:
             notes.append(f"the log is blind to {100 * blind:.2g}% of its decisions")
             least, most = self.bounds
@@ -131,12 +129,11 @@ class _Judge:
                 high=estimate.high + blind * (most - estimate.high),
             )
         low, high = np.clip([estimate.low, estimate.high], *self.limits)
-        figures = estimate._asdict() | {"low": low, "high": high}
-        return {"rounds": math.nan} | row | figures | {"note": "; ".join(notes)}
+        return row | estimate._asdict() | {"low": low, "high": high, "note": "; ".join(notes)}
 
 
 def _labelled(entrants: Any) -> dict[Any, Any]:
-    """A list of fractions is one distribution, since a fraction is no entrant."""
+    """The entrants by label. A list with floats in it is one entrant, a distribution over arms."""
     if isinstance(entrants, Mapping):
         labelled = dict(entrants)
     else:

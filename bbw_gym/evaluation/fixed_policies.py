@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bbw_gym.evaluation.overlap import Target, arm_label
+from bbw_gym.evaluation.overlap import PolicyChoices, arm_label
 from bbw_gym.evaluation.weighting import Unanswerable
 from bbw_gym.problem import Problem
+from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.problem.log import Log
-from bbw_gym.problem.policies import own_copy
+from bbw_gym.problem.policies import safe_copy
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix
-from bbw_gym.support.axis_labels import in_order
 
 
 class Arm(NamedTuple):
@@ -24,18 +24,18 @@ class Arm(NamedTuple):
     text: str
 
 
-class Targets:
-    """Asks policies about one log. An ``inferred`` problem may lack arms that do exist."""
+class FixedPolicies:
+    """Asks fixed policies about one log. An ``inferred`` problem has only the log's own arms."""
 
     def __init__(self, log: Log, problem: Problem, inferred: bool) -> None:
         self.log, self.problem, self.inferred = log, problem, inferred
         self.rows = len(log.arms)
 
-    def of(self, policy: Any) -> Target:
+    def of(self, policy: Any) -> PolicyChoices:
         if hasattr(policy, "predict"):
             return self._of_model(policy)
         if callable(policy):
-            return self._of_answers(self._asked(policy))
+            return self._of_answers(self._answers(policy))
         if isinstance(policy, Arm):
             is_index = policy.text.isdecimal() and not self.problem.arm_names
             policy = int(policy.text) if is_index else policy.text
@@ -46,51 +46,37 @@ class Targets:
                 f"{policy!r} is no policy, model, arm or agent. Give a distribution under a "
                 'label, as {"even": [0.5, 0.5]}'
             )
-        return self._of_chances(self._checked([self._listed(policy)]))
+        return self._of_chances(self._normalised([policy]))
 
-    def uniform(self) -> Target:
+    def uniform(self) -> PolicyChoices:
         return self._of_chances(np.full((1, self.problem.arms), 1 / self.problem.arms))
 
-    def _asked(self, policy: Callable[..., Any]) -> list[Any]:
-        seen = [None] * self.rows if self.log.observations is None else self.log.observations
-        questions = seen if self.log.observations is None else map(own_copy, seen)
+    def _answers(self, policy: Callable[..., Any]) -> list[Any]:
+        observations = self.log.observations
+        inputs = [None] * self.rows if observations is None else map(safe_copy, observations)
         if "available" not in parameters_of(policy):
-            return [_kept(policy(each)) for each in questions]
+            return [_copied(policy(each)) for each in inputs]
         offers = self.log.offers
         offers = np.ones((self.rows, self.problem.arms), bool) if offers is None else offers.copy()
-        return [_kept(policy(x, available=o)) for x, o in zip(questions, offers, strict=True)]
+        return [_copied(policy(x, available=o)) for x, o in zip(inputs, offers, strict=True)]
 
-    def _of_model(self, model: Any) -> Target:
+    def _of_model(self, model: Any) -> PolicyChoices:
         inputs: Any = self.log.features
         if inputs is None or not inputs.shape[1]:
             raise ValueError("a model needs the log's features; name their columns with features=")
-        if hasattr(model, "feature_names_in_"):
-            what, columns = "feature, which the model needs:", list(map(str, inputs.columns))
-            inputs = inputs[[checks.one_of(what, n, columns) for n in model.feature_names_in_]]
-        elif hasattr(model, "n_features_in_"):  # it was fitted on an array
-            inputs = inputs.to_numpy()
-        answers = model.predict(inputs.copy())
-        if isinstance(answers, pd.DataFrame) and answers.shape[1] > 1:
-            answers = in_order("a prediction", answers.T, self.problem.arm_names).T
-        answers, arms = np.asarray(answers), self.problem.arms
-        if answers.shape in ((self.rows,), (self.rows, 1)):
-            return self._of_answers(answers.ravel().tolist())
-        if answers.shape != (self.rows, arms):
-            raise ValueError(
-                f"a model must predict an arm, or {arms} rewards, for each of {self.rows:,} rows; "
-                f"its predictions have the shape {answers.shape}"
-            )
-        rewards = checks.array("a model's predictions", answers, "rows", "arms")
+        answers = ask_model(model, inputs, self.problem.arms, self.problem.arm_names)
+        if answers.ndim == 1:
+            return self._of_answers(answers.tolist())
         if self.log.offers is not None:
-            rewards = np.where(self.log.offers, rewards, -np.inf)
-        return self._of_arms(rewards.argmax(axis=1))
+            answers = np.where(self.log.offers, answers, -np.inf)
+        return self._of_arms(answers.argmax(axis=1))
 
-    def _of_answers(self, answers: list[Any]) -> Target:
+    def _of_answers(self, answers: list[Any]) -> PolicyChoices:
         kinds = set(map(type, answers))
         if all(issubclass(kind, str | numbers.Real | np.bool_) for kind in kinds):
             arms = {answer: self._arm(answer) for answer in dict.fromkeys(answers)}
             return self._of_arms(np.array([arms[answer] for answer in answers]))
-        return self._of_chances(self._checked([self._listed(each) for each in answers]))
+        return self._of_chances(self._normalised(answers))
 
     def _arm(self, answer: Any) -> int:
         names, arms = self.problem.arm_names, self.problem.arms
@@ -103,7 +89,7 @@ class Targets:
             raise Unanswerable(f"the log never took arm {int(answer)}")
         return checks.whole("an arm", answer, 0, arms - 1)
 
-    def _listed(self, answer: Any) -> Any:
+    def _as_chances(self, answer: Any) -> Any:
         """An answer of any form, as a probability for each arm."""
         if isinstance(answer, np.ndarray | list | tuple):
             return answer
@@ -114,9 +100,9 @@ class Targets:
                 chances[self._arm(arm)] += chance
         return chances
 
-    def _checked(self, answers: Sequence[Any]) -> Matrix:
-        chances, arms = checks.array("probabilities", answers, "rows", "arms"), self.problem.arms
-        sums = chances.sum(axis=1)
+    def _normalised(self, answers: Sequence[Any]) -> Matrix:
+        chances = checks.array("probabilities", [*map(self._as_chances, answers)], "rows", "arms")
+        sums, arms = chances.sum(axis=1), self.problem.arms
         for row in np.flatnonzero((chances < 0).any(axis=1) | (np.abs(sums - 1) > 1e-4)):
             raise ValueError(
                 f"probabilities must be from 0 up and sum to 1, unlike {chances[row][:20].tolist()}"
@@ -128,24 +114,24 @@ class Targets:
         normalised: Matrix = chances[:, :arms] / sums[:, None]
         return normalised
 
-    def _of_arms(self, arms: Indices) -> Target:
+    def _of_arms(self, arms: Indices) -> PolicyChoices:
         if self.log.offers is not None:
             absent = ~self.log.offers[np.arange(self.rows), arms]
             for arm in arms[absent][:1].tolist():
                 label, count = arm_label(self.problem, arm), np.sum(arms[absent] == arm)
                 raise Unanswerable(f"{label} was not on offer in {count:,} rows where it plays it")
         plays = np.bincount(arms, minlength=self.problem.arms)
-        return Target((arms == self.log.arms).astype(np.float64), plays.astype(np.float64))
+        return PolicyChoices((arms == self.log.arms).astype(np.float64), plays.astype(np.float64))
 
-    def _of_chances(self, chances: Matrix) -> Target:
+    def _of_chances(self, chances: Matrix) -> PolicyChoices:
         """A distribution for each row, or one for all. It is conditioned on each row's offer."""
         chances = np.broadcast_to(chances, (self.rows, self.problem.arms))
         if self.log.offers is not None:
             chances = chances * self.log.offers
-            if stuck := np.sum(~chances.any(axis=1)):
-                raise Unanswerable(f"none of its arms was on offer in {stuck:,} rows")
+            if without_arm := np.sum(~chances.any(axis=1)):
+                raise Unanswerable(f"none of its arms was on offer in {without_arm:,} rows")
             chances /= chances.sum(axis=1, keepdims=True)
-        return Target(chances[np.arange(self.rows), self.log.arms], chances.sum(axis=0))
+        return PolicyChoices(chances[np.arange(self.rows), self.log.arms], chances.sum(axis=0))
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -155,8 +141,8 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
         return {}
 
 
-def _kept(answer: Any) -> Any:
-    """An answer that stays as it is, though the policy may write its next one in the same place."""
+def _copied(answer: Any) -> Any:
+    """A copy of an answer, since a policy may reuse its array or list for the next one."""
     if isinstance(answer, np.ndarray):
         return answer.item() if answer.size == 1 else answer.copy()
     return answer.copy() if isinstance(answer, list | dict) else answer

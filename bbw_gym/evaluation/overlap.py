@@ -1,4 +1,4 @@
-"""Whether a log tried what a policy does, in the places where the policy does it."""
+"""Checking that a log has tried a policy's arms, in the contexts where the policy plays them."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,19 +13,17 @@ from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.support.arrays import Indices, Matrix, Vector
 
-MAX_BLIND = (
-    0.02  # the share of a policy's decisions that may be unseen, and only widen its interval
-)
-SURPRISE = 14.0  # minus the logarithm of the chance that one region of an honest log looks as odd
+MAX_BLIND = 0.02  # up to this share of a policy's decisions may be unseen; it widens the interval
+THRESHOLD = 14.0  # a region of a correct log fails the check with a chance of about exp(-THRESHOLD)
 SLACK = 0.05  # how far a mean weight may be from 1 in any case, since propensities get rounded
 BINS = 20
-SAMPLE = 10_000  # rows that settle the bins of a feature
+SAMPLE = 10_000  # rows from which a feature's bins are chosen
 
 
-class Target(NamedTuple):
+class PolicyChoices(NamedTuple):
     """What a policy would have done in the rows of a log."""
 
-    chances: Vector  # for each row, that it plays the logged arm
+    chances: Vector  # for each row, the probability that it plays the logged arm
     plays: Vector  # for each arm, in how many rows it is expected to play it
 
 
@@ -39,30 +37,30 @@ class Overlap:
     def __init__(self, log: Log, problem: Problem) -> None:
         self.log, self.problem = log, problem
 
-    def blind_share(self, target: Target, propensities: Vector) -> float:
+    def blind_share(self, choices: PolicyChoices, propensities: Vector) -> float:
         """The share of the policy's decisions of which the log evidently says nothing.
 
         It raises ``Unanswerable`` unless that is small.
         """
         log, rows = self.log, len(self.log.arms)
         taken = np.bincount(log.arms, minlength=self.problem.arms) > 0
-        for arm in np.flatnonzero((target.plays > 0) & ~taken).tolist():
+        for arm in np.flatnonzero((choices.plays > 0) & ~taken).tolist():
             raise Unanswerable(f"the log never took {arm_label(self.problem, arm)}")
-        blind = float((1 - target.chances[propensities >= 1]).sum() / rows)
+        blind = float((1 - choices.chances[propensities >= 1]).sum() / rows)
         if blind > MAX_BLIND:
             raise Unanswerable(f"another arm had propensity 1 in {blind:.0%} of its decisions")
-        weights = target.chances / propensities
+        weights = choices.chances / propensities
         if not weights.any():
             raise Unanswerable("the log never took the arm that it plays in the same row")
-        usual = weights @ weights / weights.sum()
-        for where, regions, expected in self._partitions(target):
+        typical = weights @ weights / weights.sum()
+        for where, regions, expected in self._partitions(choices):
             found, squares = (np.bincount(regions, w, len(expected)) for w in (weights, weights**2))
-            lump = np.maximum(usual, squares / np.where(found > 0, found, 1))
+            row_weight = np.maximum(typical, squares / np.where(found > 0, found, 1))
             gaps = np.abs(found - expected)
-            odd = (kl_div(found, expected) / lump > SURPRISE) & (gaps > SLACK * expected)
-            blind = max(blind, gaps[odd].sum() / rows)
+            fails = (kl_div(found, expected) / row_weight > THRESHOLD) & (gaps > SLACK * expected)
+            blind = max(blind, gaps[fails].sum() / rows)
             if blind > MAX_BLIND:
-                worst = np.argmax(gaps * odd)
+                worst = np.argmax(gaps * fails)
                 mean = found[worst] / expected[worst]
                 cause = "the log left out arms that it plays, or " if mean < 1 else ""
                 raise Unanswerable(
@@ -71,11 +69,11 @@ class Overlap:
                 )
         return blind
 
-    def _partitions(self, target: Target) -> Iterator[tuple[str, Indices, Vector]]:
-        """Ways to part the rows: a description, each row's region, and each region's due weight."""
+    def _partitions(self, choices: PolicyChoices) -> Iterator[tuple[str, Indices, Vector]]:
+        """Ways to group the rows: a description, each row's region, and its expected weight."""
         rows = len(self.log.arms)
         yield "over the whole log", np.zeros(rows, np.int64), np.array([float(rows)])
-        yield "for one of the arms", self.log.arms, target.plays
+        yield "for one of the arms", self.log.arms, choices.plays
         for place, column in enumerate(self._features.T):
             sample = column[:: max(1, rows // SAMPLE)]
             edges = np.unique(sample)

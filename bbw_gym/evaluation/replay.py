@@ -16,40 +16,40 @@ from bbw_gym.evaluation.weighting import MIN_EFFECTIVE, Estimate, Unanswerable, 
 from bbw_gym.experiments.results.statistics import CONFIDENCE
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
-from bbw_gym.problem.policies import own_copy
+from bbw_gym.problem.policies import safe_copy
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Vector
 from bbw_gym.support.randomness import seeded_globals, stream
 
-KEPT = 0.99  # of each arm's weight, when tiny propensities are raised to the floor
-FEW = 5
-RUNS = 5, 20  # the fewest and the most, by default
-STEPS = 500_000  # of all the runs together, which sets their number between those two
+KEPT = 0.99  # the share of its weight that each arm keeps when tiny propensities are raised
+FEW = 5  # raising this many rows, or 1 - KEPT of an arm's rows, counts as raising only a few
+RUNS = 5, 20  # the lowest and highest default number of runs
+STEPS = 500_000  # the default number of runs aims at this many steps in all
 
 
-def floor_of(log: Log, propensities: Vector) -> float:
+def propensity_floor(log: Log, propensities: Vector) -> float:
     """The least propensity, unless a few tiny ones would cost more than half of the rounds.
 
-    The floor is then the highest to which they can be raised while each arm keeps its due weight.
+    The floor is then the highest to which they can be raised while each arm keeps its weight.
     Where only a few rows are raised, it may fall short of that by three standard deviations.
     """
     floor = 1.0
     for arm in np.unique(log.arms):
         own = np.sort(propensities[log.arms == arm]).clip(1e-100)
-        due = len(log.arms) if log.offers is None else log.offers[:, arm].sum()
-        raised = np.arange(len(own))  # if each of them in turn were the floor
+        expected = len(log.arms) if log.offers is None else log.offers[:, arm].sum()
+        raised = np.arange(len(own))  # how many rows are raised if own[i] is the floor
         kept, squares = (raised * w + np.cumsum(w[::-1])[::-1] for w in (1 / own, own**-2.0))
-        doubt = 3 * np.sqrt(squares) * (raised <= max(FEW, (1 - KEPT) * len(own)))
-        floor = min(floor, own[kept + doubt >= KEPT * min(due, kept[0])][-1])
+        margin = 3 * np.sqrt(squares) * (raised <= max(FEW, (1 - KEPT) * len(own)))
+        floor = min(floor, own[kept + margin >= KEPT * min(expected, kept[0])][-1])
     return float(floor if floor > 2 * propensities.min() else propensities.min())
 
 
-class Replay:
+class LogReplay:
     """Runs of agents on one log. Each run takes the rows in another random order."""
 
     def __init__(self, log: Log, problem: Problem, propensities: Vector) -> None:
         self.log, self.problem = log, problem
-        self.floor = floor_of(log, propensities)
+        self.floor = propensity_floor(log, propensities)
         self.raised = int(np.sum(propensities < self.floor))
         self.propensities = np.maximum(propensities, self.floor)
         self.rounds = round(self.floor * len(log.arms))
@@ -60,8 +60,8 @@ class Replay:
     ) -> Estimate:
         """The mean of several runs. Its variance has a part from the log and one from the agent.
 
-        As many runs again, each on a resampled log, vary by both parts, and so show the first.
-        That is noisy, so it is at least what the same rows would give a policy that did not learn.
+        As many runs again are made on resampled logs. They vary by both parts, so their extra
+        variance estimates the log's. It is taken to be at least that of a policy that cannot learn.
         """
         if self.rounds < MIN_EFFECTIVE:
             raise Unanswerable(
@@ -81,14 +81,14 @@ class Replay:
         shares, level = weights / runs, (1 + CONFIDENCE) / 2
         fixed = np.sum((shares * (rewards - value)) ** 2)
         of_runs = np.var(plain, ddof=1)
-        of_log = max(self._noise(shares, value), np.var(resampled, ddof=1) - of_runs)
+        of_log = max(self._reward_variance(shares, value), np.var(resampled, ddof=1) - of_runs)
         of_agent = of_runs / runs * (stdtrit(runs - 1, level) / ndtri(level)) ** 2
         stretch = float(np.sqrt((of_log + of_agent) / fixed)) if np.ptp(rewards[weights > 0]) else 1
         low, high = value - stretch * (value - low), value + stretch * (high - value)
         return Estimate(value, low, high, effective)
 
-    def _noise(self, shares: Vector, value: float) -> float:
-        """The variance of a mean with these shares. How often an arm is played is no noise."""
+    def _reward_variance(self, shares: Vector, value: float) -> float:
+        """The variance of the weighted mean. Where rows are alike, only that within arms counts."""
         arms, rewards = self.log.arms, self.log.rewards
         if self.rows_differ:
             return float(np.sum((shares * (rewards - value)) ** 2))
@@ -110,7 +110,7 @@ class Replay:
     def _by_rows(self, agent: Any, kept: Indices) -> Iterator[int]:
         log = self.log
         for row, logged in zip(kept.tolist(), log.arms[kept].tolist(), strict=True):
-            observation = None if log.observations is None else own_copy(log.observations[row])
+            observation = None if log.observations is None else safe_copy(log.observations[row])
             if log.offers is None or log.offers[row].all():
                 arm = self._arm(agent.act(observation))
             else:
@@ -122,7 +122,7 @@ class Replay:
                 yield row
 
     def _by_arms(self, agent: Any, kept: Indices) -> Iterator[int]:
-        """Where all rows ask the same, each action gets its arm's next row, and none is wasted."""
+        """With no observations or offers, each action gets its arm's next row; none is wasted."""
         arms = self.log.arms[kept]
         queues = [itertools.cycle(kept[arms == arm].tolist()) for arm in range(self.problem.arms)]
         for _ in range(self.rounds):

@@ -10,9 +10,9 @@ from bbw_gym.experiments.results.statistics import CONFIDENCE
 from bbw_gym.support.arrays import Vector
 
 MIN_EFFECTIVE = 10
-IMAGINED = 0.5  # of a row, as in Jeffreys' interval for a proportion
-TOP = 5  # how many of the highest rewards show the tail
-REACH = 6  # set by simulation, so that log-normal rewards are covered and normal ones not too often
+IMAGINED = 0.5  # the size of the imagined row, as in Jeffreys' interval for a proportion
+TAIL_SIZE = 5  # how many of the highest rewards show the tail
+TAIL_FACTOR = 6  # set by simulation, for intervals that cover log-normal and normal rewards
 
 
 class Unanswerable(Exception):
@@ -50,7 +50,7 @@ def weighted_mean(weights: Vector, rewards: Vector, bounds: tuple[float, float])
         raise Unanswerable(f"effective sample of {effective:.1f}; at least {MIN_EFFECTIVE} needed")
     weights, rewards = weights[weights > 0] / weights.max(), rewards[weights > 0]
     value = float(weights @ rewards / weights.sum())
-    least, most = (-_reach(-rewards), _reach(rewards)) if np.ptp(rewards) else bounds
+    least, most = (-_extreme(-rewards), _extreme(rewards)) if np.ptp(rewards) else bounds
     if not 0 < most - least < np.inf:
         raise Unanswerable("every reward is the same, and the problem has no finite reward_range")
     counts, weights = np.append(np.ones(len(weights)), IMAGINED), np.append(weights, 1.0)
@@ -64,22 +64,22 @@ def weighted_mean(weights: Vector, rewards: Vector, bounds: tuple[float, float])
     return Estimate(value, min(low, value), max(high, value), effective)
 
 
-def _reach(rewards: Vector) -> float:
+def _extreme(rewards: Vector) -> float:
     """A reward that a longer log might hold: past the highest, the more so the heavier the tail.
 
-    >>> _reach(np.array([0.0] * 9 + [1.0] * 5)), _reach(np.array([0.0] * 9 + [1.0, 2.0]))
+    >>> _extreme(np.array([0.0] * 9 + [1.0] * 5)), _extreme(np.array([0.0] * 9 + [1.0, 2.0]))
     (1.0, 3.5)
     """
     median = np.median(rewards)
-    top = np.sort(rewards[rewards > median])[-TOP:]
+    top = np.sort(rewards[rewards > median])[-TAIL_SIZE:]
     if not len(top):
         return float(median)
     spread = top[-1] - top[0]
-    return float(top[-1] + REACH * spread * (spread / (top[-1] - median)) ** 2)
+    return float(top[-1] + TAIL_FACTOR * spread * (spread / (top[-1] - median)) ** 2)
 
 
 def _chance_below_0(terms: Vector, counts: Vector) -> float:
-    """For sum(terms x Gamma(counts)), by the shifted gamma law with the same three moments."""
+    """P(sum(terms x Gamma(counts)) < 0), by a shifted gamma law with the same three moments."""
     squares = counts * terms * terms
     if not (sd := np.sqrt(squares.sum())):
         return 0.5

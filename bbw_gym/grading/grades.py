@@ -17,7 +17,7 @@ from bbw_gym.grading.notebook_process import MOST_NOTES, Grade
 from bbw_gym.labs.exercises import LABS
 from bbw_gym.support.files import replacing
 from bbw_gym.support.supervision import Supervisor
-from bbw_gym.tables.log_text import escaped
+from bbw_gym.tables.log_format import escaped
 
 ENVIRONMENT = {"MPLBACKEND": "Agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 

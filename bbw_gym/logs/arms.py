@@ -7,29 +7,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bbw_gym.problem.problem import can_name
+from bbw_gym.problem.input_checks import is_name
 from bbw_gym.support.arrays import Indices
-from bbw_gym.tables.cells import bare, category_name, is_gap, number, tidy
-from bbw_gym.tables.log_text import unescaped
+from bbw_gym.tables.cells import category_name, is_missing, number, tidy
+from bbw_gym.tables.columns import refuse_respellings
+from bbw_gym.tables.log_format import unescaped
 from bbw_gym.tables.table import Table, distinct, is_typed
 
-MOST_UNSEEN = 100  # whole numbers that skip more than these, and most of their range, may be codes
+MAX_UNSEEN = 100  # if more actions than this, and most of them, never occur, they may be codes
 
 
-class Arms(NamedTuple):
+class KnownArms(NamedTuple):
     """The arms that a log is read against. ``names`` is empty where they have none."""
 
     size: int
     names: tuple[str, ...]
     first: int  # the action of arm 0
 
-    def at(self, text: str) -> int:
-        """The arm with this action, or -1."""
+    def arm_of(self, text: str) -> int:
+        """The arm whose action this text spells, or -1."""
         action = whole_number(text)
-        fits = action is not None and 0 <= action - self.first < self.size
-        return action - self.first if action is not None and fits else -1
+        arm = -1 if action is None else action - self.first
+        return arm if 0 <= arm < self.size else -1
 
-    def unknown(self, text: str) -> str:
+    def complaint_about(self, text: str) -> str:
         if not text:
             return "the arm is missing"
         span = f"an action from {self.first} to {self.first + self.size - 1}"
@@ -39,58 +40,51 @@ class Arms(NamedTuple):
         return f"unknown arm {text!r}. A column has names ({listed}), or in each row {span}"
 
 
-class Played(NamedTuple):
+class ArmColumn:
     """A column of arms. ``kind`` is "names" or "actions" where that is known, and else empty."""
 
-    table: Table
-    column: str
-    kind: str
-    codes: Indices
-    texts: list[str]
+    def __init__(self, table: Table, name: str, kind: str) -> None:
+        self.table, self.name, self.kind = table, name, kind
+        self.codes, texts = distinct(table.frame[name])
+        self.typed = is_typed(table.frame[name])
+        self.texts = [text.removesuffix(".0") for text in texts] if self.typed else texts
 
-    @classmethod
-    def read(cls, table: Table, column: str, kind: str) -> "Played":
-        codes, texts = distinct(table.frame[column])
-        if is_typed(table.frame[column]):
-            texts = [text.removesuffix(".0") for text in texts]
-        return cls(table, column, kind, codes, texts)
-
-    def error(self, code: Any, complaint: str) -> ValueError:
-        return self.table.error(self.column, np.argmax(self.codes == code), complaint)
+    def refuse(self, code: Any, complaint: str) -> None:
+        self.table.refuse(self.name, self.codes == code, complaint)
 
 
-def arms_played(played: Played, arms: Arms) -> tuple[Indices, str]:
+def match_arms(column: ArmColumn, arms: KnownArms) -> tuple[Indices, str]:
     """Each row's arm, and whether the column turned out to hold "names" or "actions"."""
-    typed = is_typed(played.table.frame[played.column])
     readings = {
-        "names": np.array(by_name(played.texts, arms.names, typed)),
-        "actions": np.array([arms.at(text) for text in played.texts]),
+        "names": np.array(arms_by_name(column.texts, arms.names, column.typed)),
+        "actions": np.array([arms.arm_of(text) for text in column.texts]),
     }
-    if played.kind:
-        readings = {played.kind: readings[played.kind]}
+    if column.kind:
+        readings = {column.kind: readings[column.kind]}
     fitting = {kind: found for kind, found in readings.items() if (found >= 0).all()}
     if not fitting:
-        found = min(readings.values(), key=lambda found: np.sum(found[played.codes] < 0))
-        code = played.codes[np.argmax(found[played.codes] < 0)]
-        raise played.error(code, arms.unknown(played.texts[code]))
-    is_text = not typed and not played.table.delimiter and _all_text(played)
-    if len(fitting) == 2 and not is_text and (differ := np.not_equal(*fitting.values())).any():
-        text, table = played.texts[differ.argmax()], played.table
+        found = min(readings.values(), key=lambda found: np.sum(found[column.codes] < 0))
+        code = column.codes[np.argmax(found[column.codes] < 0)]
+        column.refuse(code, arms.complaint_about(column.texts[code]))
+    if len(fitting) == 2 and np.not_equal(*fitting.values()).any() and not _is_str(column):
+        text = column.texts[np.not_equal(*fitting.values()).argmax()]
         raise ValueError(
-            f"{table.source}, column {played.column!r} is ambiguous: {text} could be the arm "
-            f"called {text!r}, or the action {text}. For names, say name={played.column!r}; "
+            f"{column.table.source}, column {column.name!r} is ambiguous: {text} could be the arm "
+            f"called {text!r}, or the action {text}. For names, say name={column.name!r}; "
             f"for actions, say arms={arms.size}"
         )
     kind, found = next(iter(fitting.items()))
-    return found[played.codes], kind
+    return found[column.codes], kind
 
 
-def _all_text(played: Played) -> bool:
-    return pd.api.types.infer_dtype(played.table.frame[played.column].unique().tolist()) == "string"
+def _is_str(column: ArmColumn) -> bool:
+    """Whether the source itself typed the cells as strings, which makes them names."""
+    cells = column.table.frame[column.name].unique().tolist()
+    return not column.table.delimiter and pd.api.types.infer_dtype(cells) == "string"
 
 
-def by_name(texts: Sequence[str], names: Sequence[str], typed: bool = False) -> list[int]:
-    """The arm with each name, or -1. A ``typed`` column has lost the spelling of its numbers."""
+def arms_by_name(texts: Sequence[str], names: Sequence[str], typed: bool = False) -> list[int]:
+    """The arm with each name, or -1. Texts from a ``typed`` column are matched as numbers."""
     if typed:
         values: dict[float, int] = {}
         for arm, name in enumerate(names):
@@ -108,76 +102,62 @@ def whole_number(text: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def kind_of(played: Played) -> str:
-    """What a column of arms holds, where there is no problem to say."""
-    wholes = np.array([whole_number(text) is not None for text in played.texts])
-    gaps = np.array([is_gap(text) for text in played.texts])
-    return played.kind or ("actions" if (wholes | gaps).all() and wholes.any() else "names")
+def infer_kind(column: ArmColumn) -> str:
+    """Whether a column holds "names" or "actions", judged without a problem."""
+    wholes = [whole_number(text) is not None for text in column.texts if not is_missing(text)]
+    return column.kind or ("actions" if wholes and all(wholes) else "names")
 
 
-def arms_in(played: Played, actions: Played | None, offered: list[Any], first: int) -> Arms:
-    """The arms that a log shows. Where it has both names and ``actions``, each keeps its action."""
+def infer_arms(
+    column: ArmColumn, actions: ArmColumn | None, offered: list[Any], first: int
+) -> KnownArms:
+    """The arms that occur in a log. If it has ``actions`` too, they set the order of the names."""
     names = [entry for entry in offered if isinstance(entry, str)]
     numbers = [entry for entry in offered if isinstance(entry, int)]
-    if kind_of(played) == "actions":
+    if infer_kind(column) == "actions":
         if names:
             raise ValueError(
-                f"{played.table.source} has actions in {played.column!r}, but names on offer; "
+                f"{column.table.source} has actions in {column.name!r}, but names on offer; "
                 "list the names in the order of their actions, as arms=[...]"
             )
-        return Arms(_count(played, numbers, first), (), first)
-    for code, text in enumerate(played.texts):
-        if not can_name([text]):
-            raise played.error(code, f"{text!r} cannot be a name" if text else "the arm is missing")
+        return KnownArms(_arm_count(column, numbers, first), (), first)
+    for code, text in enumerate(column.texts):
+        if not is_name(text):
+            column.refuse(code, f"{text!r} cannot be a name" if text else "the arm is missing")
     if actions is None:
-        _refuse_twins(played)
-    places = {} if actions is None else _places(played, actions, first)
-    spelt = set(map(tidy, played.texts))
-    names = [name for name in names if tidy(name) not in spelt]
-    rest = sorted({*played.texts, *names} - set(places.values()), reverse=True)
-    count = max(len(places) + len(rest), _count(actions, [], first) if actions else 0)
+        fix = "spell the arm one way, or list both in arms=[...]"
+        refuse_respellings(column.table, column.name, column.codes, column.texts, fix)
+    places = {} if actions is None else _names_by_arm(column, actions, first)
+    tidied = set(map(tidy, column.texts))
+    names = [name for name in names if tidy(name) not in tidied]
+    rest = sorted({*column.texts, *names} - set(places.values()), reverse=True)
+    count = max(len(places) + len(rest), _arm_count(actions, [], first) if actions else 0)
     if count < 2:
-        raise ValueError(f"{played.table.source} shows only one arm; list them all as arms=[...]")
+        raise ValueError(f"{column.table.source} shows only one arm; list them all as arms=[...]")
     ordered = [
         places[arm] if arm in places else rest.pop() if rest else f"action {first + arm}"
         for arm in range(count)
     ]
-    return Arms(count, tuple(ordered), first)
+    return KnownArms(count, tuple(ordered), first)
 
 
-def _refuse_twins(played: Played) -> None:
-    first_spelling: dict[str, str] = {}
-    for code, name in enumerate(played.texts):
-        if (twin := first_spelling.setdefault(bare(name), name)) != name:
-            raise played.error(
-                code,
-                f"{name!r} and {twin!r} differ only in case, width or a full stop; "
-                "spell the arm one way, or list both in arms=[...]",
-            )
-
-
-def _count(played: Played, offered: list[int], first: int) -> int:
-    seen = {action for action in map(whole_number, played.texts) if action is not None} | set(
-        offered
-    )
+def _arm_count(column: ArmColumn, offered: list[int], first: int) -> int:
+    seen = {n for n in (*map(whole_number, column.texts), *offered) if n is not None}
     count = max(2, max(seen, default=0) - first + 1)
-    if count - len(seen) > max(MOST_UNSEEN, len(seen)):
+    if count - len(seen) > max(MAX_UNSEEN, len(seen)):
         raise ValueError(
-            f"{played.table.source}, column {played.column!r} is ambiguous: its {len(seen)} "
+            f"{column.table.source}, column {column.name!r} is ambiguous: its {len(seen)} "
             f"numbers go up to {max(seen)}, so they could be codes. For names, say "
-            f"name={played.column!r}; for actions, give the number of arms as arms="
+            f"name={column.name!r}; for actions, give the number of arms as arms="
         )
     return count
 
 
-def _places(names: Played, actions: Played, first: int) -> dict[int, str]:
-    arms, _ = arms_played(actions, Arms(_count(actions, [], first), (), first))
+def _names_by_arm(names: ArmColumn, actions: ArmColumn, first: int) -> dict[int, str]:
+    arms, _ = match_arms(actions, KnownArms(_arm_count(actions, [], first), (), first))
     pairs = pd.DataFrame({"arm": arms, "name": names.codes}).drop_duplicates()
     if (again := pairs["arm"].duplicated() | pairs["name"].duplicated()).any():
-        raise names.table.error(
-            names.column,
-            again.idxmax(),
-            "names and actions were paired in another way above. Say which column has the arms, "
-            f"with name={names.column!r} or action={actions.column!r}",
-        )
+        fix = f"Say which column has the arms, with name={names.name!r} or action={actions.name!r}"
+        fault = f"names and actions were paired in another way above. {fix}"
+        raise names.table.error(names.name, again.idxmax(), fault)
     return {arm: names.texts[code] for arm, code in pairs.to_numpy().tolist()}

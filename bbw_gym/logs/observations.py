@@ -10,27 +10,44 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
+from bbw_gym.logs.column_roles import LogLayout, numbered
 from bbw_gym.problem import Problem
-from bbw_gym.support.arrays import Matrix, Vector, bounds
+from bbw_gym.problem.input_checks import in_discrete_space
+from bbw_gym.support.arrays import Matrix, Vector
 from bbw_gym.tables.cells import folded
-from bbw_gym.tables.columns import categories, numeric_columns, required_numbers, with_types
-from bbw_gym.tables.encoding import encode
-from bbw_gym.tables.log_columns import OURS, observation_columns
-from bbw_gym.tables.policies import TableSpace
+from bbw_gym.tables.columns import numeric_columns, required_numbers, with_types
+from bbw_gym.tables.dataset_policies import TableSpace
+from bbw_gym.tables.encoding import fit_encoding
+from bbw_gym.tables.log_format import RESERVED_COLUMNS, observation_columns
 from bbw_gym.tables.table import Table, distinct, is_typed
 
 
-def numbered(table: Table) -> list[str]:
-    """The columns x0, x1, ..., in the order of their numbers."""
-    found = sorted((int(n[1:]), n) for n in table.frame.columns if re.fullmatch(r"[xX]\d+", n))
-    return [name for _, name in found]
+def read_observations(
+    table: Table, layout: LogLayout, problem: Problem | None
+) -> tuple[Any, pd.DataFrame | None]:
+    """Each row's observation, and the columns as a DataFrame unless a space describes them."""
+    if problem is not None and problem.context_size:
+        return _in_space(table, layout.features, problem.observation_space), None
+    if not (layout.features if problem is None else problem.policies):
+        return None, None
+    if not layout.features:
+        raise ValueError(
+            f"the policies need observations. Call their columns in {table.source} x0, x1, ..., "
+            f"or list them as features=[...]. The columns are {list(table.frame.columns)}"
+        )
+    frame, numbers = _typed_columns(table, layout)
+    if problem is not None:
+        return _for_policies(table, frame, problem), frame
+    if len(numbers) == frame.shape[1] and not any(np.isnan(v).any() for v in numbers.values()):
+        return np.column_stack([numbers[name] for name in layout.features]), frame
+    return fit_encoding(table, layout.features, numbers)[0], frame
 
 
-def in_space(table: Table, features: list[str], space: spaces.Space[Any]) -> Any:
-    """The parts of a ``Dict`` are found by name, and all else is ``features`` in order."""
-    wanted = list(observation_columns(_blank(space)))
-    if isinstance(space, TableSpace) and (encoded := _encoded(table, features, space)) is not None:
-        return encoded
+def _in_space(table: Table, features: list[str], space: spaces.Space[Any]) -> Any:
+    """Observations in a space. Named parts are found by name, and others are ``features``."""
+    wanted = list(observation_columns(_placeholder(space)))
+    if isinstance(space, TableSpace) and _has_dataset_columns(table, features, space):
+        return space.encode(table)
     if not all(re.fullmatch(r"x\d+", name) for name in wanted) or isinstance(space, spaces.Dict):
         features = _by_name(table, wanted)
     elif len(features) != len(wanted):
@@ -39,14 +56,14 @@ def in_space(table: Table, features: list[str], space: spaces.Space[Any]) -> Any
             "columns for it. Call them x0, x1, ..., or list them in order as features=[...]. "
             f"The columns are {list(table.frame.columns)}"
         )
-    return _built(table, iter(features), space)
+    return _build(table, iter(features), space)
 
 
 def text_columns(space: spaces.Space[Any]) -> list[str]:
     """The columns that hold text, even where it looks like a number."""
     if not isinstance(space, spaces.Dict | spaces.Tuple | spaces.Text):
         return []
-    return [name for name, cell in observation_columns(_blank(space)).items() if cell == ""]
+    return [name for name, cell in observation_columns(_placeholder(space)).items() if cell == ""]
 
 
 def _by_name(table: Table, wanted: list[str]) -> list[str]:
@@ -60,12 +77,12 @@ def _by_name(table: Table, wanted: list[str]) -> list[str]:
     return found
 
 
-def _blank(space: spaces.Space[Any]) -> Any:
-    """Something with the structure of an observation."""
+def _placeholder(space: spaces.Space[Any]) -> Any:
+    """A placeholder observation, which shows the columns that the space needs."""
     if isinstance(space, spaces.Dict):
-        return {key: _blank(part) for key, part in space.items()}
+        return {key: _placeholder(part) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
-        return tuple(map(_blank, space))
+        return tuple(map(_placeholder, space))
     if isinstance(space, spaces.Text):
         return ""
     if space.shape is None:
@@ -73,22 +90,23 @@ def _blank(space: spaces.Space[Any]) -> Any:
     return np.zeros(space.shape)
 
 
-def _built(table: Table, names: Iterator[str], space: Any) -> Any:
+def _build(table: Table, names: Iterator[str], space: Any) -> Any:
     if isinstance(space, spaces.Dict):
-        parts = [_built(table, names, part) for part in space.values()]
+        parts = [_build(table, names, part) for part in space.values()]
         return [dict(zip(space.keys(), row, strict=True)) for row in zip(*parts, strict=True)]
     if isinstance(space, spaces.Tuple):
-        return list(zip(*(_built(table, names, part) for part in space), strict=True))
+        return list(zip(*(_build(table, names, part) for part in space), strict=True))
     if isinstance(space, spaces.Text):
         codes, texts = distinct(table.frame[name := next(names)])
-        if not (fits := np.array([text in space for text in texts])[codes]).all():
-            raise table.error(name, fits.argmin(), f"the text is not in {space}")
+        outside = np.array([text not in space for text in texts])[codes]
+        table.refuse(name, outside, f"the text is not in {space}")
         return [texts[code] for code in codes]
     columns = [next(names) for _ in range(math.prod(space.shape))]
     values = _matrix(table, columns)
-    if not isinstance(space, spaces.Box):
-        _check_discrete(table, columns, values, space)
-    with np.errstate(all="ignore"):  # a Box may be left, so its type must not change a value
+    if not isinstance(space, spaces.Box) and not (inside := in_discrete_space(space, values)).all():
+        row, place = np.argwhere(~inside)[0]
+        raise table.error(columns[place], row, f"{values[row, place]:g} is not in {space}")
+    with np.errstate(all="ignore"):  # the space's dtype is used only if it changes no value
         typed = values.astype(space.dtype, copy=False)
         same = typed is values or (np.abs(typed - values) <= 1e-13 * np.abs(values)).all()
     return (typed if same else values).reshape(len(values), *space.shape)
@@ -99,51 +117,22 @@ def _matrix(table: Table, columns: list[str]) -> Matrix:
     return np.column_stack([numbers[name] for name in columns])
 
 
-def _check_discrete(table: Table, columns: list[str], values: Matrix, space: Any) -> None:
-    start = np.ravel(getattr(space, "start", 0))
-    count = 2 if isinstance(space, spaces.MultiBinary) else getattr(space, "nvec", None)
-    end = start + np.ravel(space.n if count is None else count)
-    if (outside := (values < start) | (values >= end) | (values % 1 != 0)).any():
-        row, place = np.argwhere(outside)[0]
-        raise table.error(columns[place], row, f"{values[row, place]:g} is not in {space}")
+def _has_dataset_columns(table: Table, features: list[str], space: TableSpace) -> bool:
+    """Whether a log of a dataset world has that table's own columns, and they are to be encoded."""
+    columns, width = set(space.encoding.columns), len(space.feature_names)
+    has_advice = width > len(space.encoding.names)
+    is_encoded = len(features) == width and not set(features) <= columns
+    return columns <= set(table.frame.columns) and not has_advice and not is_encoded
 
 
-def _encoded(table: Table, features: list[str], space: TableSpace) -> Any:
-    """The observations of a dataset world, if the log has the columns of that world's table."""
-    encoding = space.encoding
-    has_columns = set(encoding.columns) <= set(table.frame.columns)
-    has_advice = len(space.feature_names) > len(encoding.names)
-    is_encoded = len(features) == len(space.feature_names) and set(features) - set(encoding.columns)
-    if not has_columns or has_advice or is_encoded:
-        return None
-    measures = [name for name, kinds in encoding.columns.items() if kinds is None]
-    numbers = required_numbers(table, measures, "feature", gaps=encoding.with_gaps)
-    blocks: list[Any] = []
-    for name, kinds in encoding.columns.items():
-        if kinds is not None:
-            codes, found = categories(table, name)
-            blocks += [codes == (found.index(kind) if kind in found else -1) for kind in kinds]
-        elif name in encoding.with_gaps:
-            median = np.median(space.served[:, len(blocks)])
-            marks = space.served[:, encoding.names.index(f"{name} is missing")]
-            filler = space.served[marks.argmax(), len(blocks)] if marks.any() else median
-            blocks.append(np.where(np.isnan(numbers[name]), filler, numbers[name]))
-        else:
-            blocks.append(numbers[name])
-    blocks += [np.isnan(numbers[name]) for name in encoding.with_gaps]
-    return np.column_stack(blocks).astype(np.float32)
-
-
-def originals(
-    table: Table, features: list[str], own: bool
-) -> tuple[pd.DataFrame, dict[str, Vector]]:
-    """The columns as their user knows them, and the numbers of those that hold numbers."""
-    exact = own and table.delimiter == ","
-    measures = [name for name in features if not exact or _was_numbers(table.frame[name])]
-    numbers = numeric_columns(table, measures, table.declared)
+def _typed_columns(table: Table, layout: LogLayout) -> tuple[pd.DataFrame, dict[str, Vector]]:
+    """The observation's columns with their source's types, and the values of the numeric ones."""
+    exact = layout.is_decision_log and table.delimiter == ","  # no spreadsheet has saved it since
+    numeric = [name for name in layout.features if not exact or _was_numbers(table.frame[name])]
+    numbers = numeric_columns(table, numeric)
     columns = {}
-    for name in features:
-        if name in measures:
+    for name in layout.features:
+        if name in numeric:
             columns[name] = with_types(table, name, numbers.get(name))
         else:
             codes, texts = distinct(table.frame[name])
@@ -158,22 +147,10 @@ def _was_numbers(column: Any) -> bool:
     return is_typed(column) or all(map(as_written.fullmatch, distinct(column)[1]))
 
 
-def inferred(
-    table: Table, frame: pd.DataFrame, numbers: dict[str, Vector]
-) -> tuple[Any, spaces.Box]:
-    """Observations for a log that comes with no problem, and the box around them."""
-    features = list(frame.columns)
-    if len(numbers) == len(features) and not any(np.isnan(v).any() for v in numbers.values()):
-        rows: Any = np.column_stack([numbers[name] for name in features])
-    else:
-        rows, _ = encode(table, features, numbers)
-    return rows, spaces.Box(*bounds(rows), dtype=rows.dtype.type)
-
-
-def for_policies(table: Table, frame: pd.DataFrame, problem: Problem) -> Any:
-    """With no space to give an observation's form, it is the first one that the policies take."""
+def _for_policies(table: Table, frame: pd.DataFrame, problem: Problem) -> Any:
+    """Observations in the first form that the policies accept, for a problem without a space."""
     failures = []
-    for observations in _forms(table, frame):
+    for observations in _possible_forms(table, frame):
         try:
             problem.advice_table(observations[:20])
         except Exception as error:  # whatever a user's function raises
@@ -186,7 +163,7 @@ def for_policies(table: Table, frame: pd.DataFrame, problem: Problem) -> Any:
     ) from failures[0]
 
 
-def _forms(table: Table, frame: pd.DataFrame) -> Iterator[Any]:
+def _possible_forms(table: Table, frame: pd.DataFrame) -> Iterator[Any]:
     names = list(frame.columns)
     has_names = set(names) != set(numbered(table))
     if has_names:
@@ -206,11 +183,11 @@ def _forms(table: Table, frame: pd.DataFrame) -> Iterator[Any]:
 
 
 def _nested(row: dict[Any, Any]) -> dict[str, Any]:
-    """The mapping that ``observation_columns`` made these cells of."""
+    """The nested mapping that ``observation_columns`` flattened into these cells."""
     whole: dict[str, Any] = {}
     for column, value in row.items():
-        is_ours = column.startswith("x.") and column[2:].casefold() in OURS
-        *path, last = (column[2:] if is_ours else column).split(".")
+        is_prefixed = column.startswith("x.") and column[2:].casefold() in RESERVED_COLUMNS
+        *path, last = (column[2:] if is_prefixed else column).split(".")
         with suppress(AttributeError, TypeError):  # a name that only looks like a path
             part = whole
             for key in path:

@@ -4,71 +4,65 @@ import ast
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bbw_gym.logs.arms import Arms, by_name, whole_number
+from bbw_gym.logs.arms import KnownArms, arms_by_name, whole_number
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask
-from bbw_gym.tables.cells import is_gap
+from bbw_gym.tables.cells import is_missing
 from bbw_gym.tables.table import Table, distinct
 
 
-class Offers(NamedTuple):
-    """A column of offers. An entry's ``str`` is a name, and its ``int`` an action."""
+class OfferColumn:
+    """A column of offers. Row i offers ``entries[codes[i]]``.
 
-    table: Table
-    column: str
-    codes: Indices
-    entries: list[list[Any] | None]  # for each code; None offers every arm
+    That is None for every arm, a mask of bools, or a list of names (str) and actions (int).
+    """
 
-    @classmethod
-    def read(cls, table: Table, column: str, names: Iterable[str], kind: str) -> "Offers":
-        cells = table.frame[column]
+    def __init__(self, table: Table, name: str, arm_names: Iterable[str], kind: str) -> None:
+        self.table, self.name, cells, known = table, name, table.frame[name], set(arm_names)
         if pd.api.types.is_object_dtype(cells):
-            table = Table(table.source, cells.map(_as_text, na_action="ignore").to_frame())
-        codes, texts = distinct(table.frame[column])
-        known = set(names)
-        offers = [_entries(text, known, kind) for text in texts]
-        if kind == "names" and any(whole_number(name) is not None for name in known):
-            offers = [o if not o or _is_mask(o) else list(map(str, o)) for o in offers]
-        return cls(table, column, codes, offers)
+            cells = cells.map(_as_text, na_action="ignore")
+        self.codes, texts = distinct(cells)
+        self.entries = [_entries(text, known, kind) for text in texts]
+        if kind == "names" and any(whole_number(each) is not None for each in known):
+            self.entries = [o if not o or _is_mask(o) else list(map(str, o)) for o in self.entries]
 
-    def error(self, code: int, complaint: str) -> ValueError:
-        return self.table.error(self.column, np.argmax(self.codes == code), complaint)
+    def _refuse(self, code: int, complaint: str) -> None:
+        self.table.refuse(self.name, self.codes == code, complaint)
 
     def listed(self) -> list[Any]:
         """Every name and action that some offer has."""
         lists = [range(len(each)) if _is_mask(each) else each for each in self.entries if each]
         return list(dict.fromkeys(entry for each in lists for entry in each))
 
-    def masks(self, arms: Arms, played: Indices) -> Mask | None:
+    def masks(self, arms: KnownArms, played: Indices) -> Mask | None:
+        """Rows x arms, or None if every row offers every arm."""
         checks.cells("the log's offers", len(self.codes), arms.size)
         listed = self.listed()
         names = [entry for entry in listed if isinstance(entry, str)]
-        places: dict[Any, int] = {entry: arms.at(str(entry)) for entry in listed}
-        places.update(zip(names, by_name(names, arms.names), strict=True))
+        places: dict[Any, int] = {entry: arms.arm_of(str(entry)) for entry in listed}
+        places.update(zip(names, arms_by_name(names, arms.names), strict=True))
         masks = np.ones((len(self.entries), arms.size), bool)
         for code, entries in enumerate(self.entries):
             if entries is None:
                 continue
             if _is_mask(entries):
                 if len(entries) != arms.size:
-                    raise self.error(code, f"a mask needs an entry for each of {arms.size} arms")
+                    self._refuse(code, f"a mask needs an entry for each of {arms.size} arms")
                 masks[code] = entries
                 continue
             if unknown := [entry for entry in entries if places[entry] < 0]:
-                raise self.error(code, arms.unknown(str(unknown[0])))
+                self._refuse(code, arms.complaint_about(str(unknown[0])))
             if len(set(entries)) < len(entries):
-                raise self.error(code, "an arm is listed twice; write a mask with True and False")
+                self._refuse(code, "an arm is listed twice; write a mask with True and False")
             masks[code] = False
             masks[code, [places[entry] for entry in entries]] = True
-        if not (offered := masks[self.codes, played]).all():
-            raise self.table.error(
-                self.column, offered.argmin(), "the arm that was played is not on offer"
-            )
+        not_offered = ~masks[self.codes, played]
+        self.table.refuse(self.name, not_offered, "the arm that was played is not on offer")
         return None if masks.all() else masks[self.codes]
 
 
@@ -93,7 +87,7 @@ def _entries(text: str, names: set[str], kind: str) -> list[Any] | None:
             if all(isinstance(entry, str | int | float) for entry in entries):
                 return entries
         text = text if text in names else text[1:-1]
-    if text not in names and is_gap(text):
+    if text not in names and is_missing(text):
         return None
     marks = "|;," if kind == "names" else "|;, "
     mark = next((mark for mark in marks if mark in text and text not in names), None)

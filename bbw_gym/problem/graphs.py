@@ -95,13 +95,12 @@ class FeedbackGraph:
     @cached_property
     def weak_independence(self) -> Bounds:
         """The independence number once one-way edges are dropped."""
-        return (
-            self.independence if self.undirected else _independence(self.reveals & self.reveals.T)
-        )
+        mutual = self.reveals & self.reveals.T
+        return self.independence if self.undirected else _independence(mutual)
 
     @cached_property
     def dominating_set(self) -> Indices:
-        """Arms that between them reveal every arm: the fewest, or on a large graph a greedy few."""
+        """The fewest arms that between them reveal every arm. A large graph's is found greedily."""
         if len(self.reveals) <= EXACT_NODES:
             return _smallest_cover(self.reveals)
         unseen = np.ones(len(self.reveals), dtype=bool)
@@ -132,17 +131,16 @@ def _independence(joined: Mask) -> Bounds:
     from scipy.sparse.csgraph import connected_components
 
     count, labels = connected_components(joined, directed=False)
-    low = high = 0
+    found = []
     for label in range(count):
         nodes = np.flatnonzero(labels == label)
         edges = joined[np.ix_(nodes, nodes)] | np.eye(len(nodes), dtype=bool)
         if len(nodes) <= EXACT_NODES:
             size = nx.max_weight_clique(nx.from_numpy_array(~edges), weight=None)[1]
-            low, high = low + size, high + size
+            found.append(Bounds(size, size))
         else:
-            greedy = _greedy_bounds(edges)
-            low, high = low + greedy.low, high + greedy.high
-    return Bounds(low, high)
+            found.append(_greedy_bounds(edges))
+    return Bounds(*map(sum, zip(*found, strict=True)))
 
 
 def _greedy_bounds(edges: Mask) -> Bounds:

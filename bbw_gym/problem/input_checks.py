@@ -1,15 +1,15 @@
-"""Checks on what a problem is given: the arms' names, their features, and observations."""
+"""Checks on what a problem is given: the arms' names, their features, a graph, observations."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Matrix
+from bbw_gym.support.arrays import Mask, Matrix
 
 
 def is_name(name: Any) -> bool:
@@ -17,7 +17,12 @@ def is_name(name: Any) -> bool:
     return isinstance(name, str) and name == name.strip() != "" and len(name.splitlines()) == 1
 
 
-def names_of(arms: Any) -> tuple[str, ...]:
+def can_name(labels: Sequence[Any]) -> bool:
+    """Whether these labels are valid and distinct names for arms."""
+    return 0 < len(labels) == len(set(labels)) and all(map(is_name, labels))
+
+
+def arm_names(arms: Any) -> tuple[str, ...]:
     """The checked names in a problem's ``arms``; none if that is a number."""
     if isinstance(arms, set | frozenset):
         raise TypeError("a set of names has no order, so give the arms as a list")
@@ -33,7 +38,7 @@ def names_of(arms: Any) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def space_of_features(space: spaces.Space[Any] | None, arms: int, dimension: int) -> spaces.Box:
+def feature_box(space: spaces.Space[Any] | None, arms: int, dimension: int) -> spaces.Box:
     """The space of observations that hold each arm's features. By default it is unbounded."""
     checks.cells("the arms' features", arms, dimension)
     if space is None:
@@ -47,16 +52,34 @@ def space_of_features(space: spaces.Space[Any] | None, arms: int, dimension: int
 
 
 def feature_table(features: Any, arms: int) -> Matrix:
-    """A checked copy of the arms' fixed features."""
+    """A checked, read-only copy of the arms' fixed features."""
     table = checks.array("features", features, "arms", "dimension")
     checks.whole("the features' dimension", table.shape[1], 1, checks.MAX_DIMENSION)
     if len(table) != arms:
         raise ValueError(f"features has {len(table)} rows, but needs one for each of {arms} arms")
+    table.setflags(write=False)
     return table
 
 
+def graph_matrix(graph: Any, arms: int) -> Mask:
+    """A checked, read-only adjacency matrix."""
+    from bbw_gym.problem.graphs import adjacency  # networkx is slow to import
+
+    matrix = adjacency(graph, arms)
+    matrix.setflags(write=False)
+    return matrix
+
+
+def in_discrete_space(space: Any, values: Any) -> Any:
+    """Whether each entry of flat observations is in a Discrete, MultiDiscrete or MultiBinary."""
+    start = np.asarray(getattr(space, "start", 0)).ravel()
+    count = 2 if isinstance(space, spaces.MultiBinary) else getattr(space, "nvec", None)
+    end = start + np.asarray(space.n if count is None else count).ravel()
+    return (start <= values) & (values < end) & (values == np.floor(values))
+
+
 def check_observation(space: spaces.Space[Any], observation: Any) -> None:
-    """Refuse what is outside a discrete space. A ``Box`` gives only a scale, and may be left."""
+    """Refuse what is outside a discrete space. A value may lie outside a ``Box``'s bounds."""
     if isinstance(space, spaces.Box):
         return
     if isinstance(space, spaces.Dict) and isinstance(observation, Mapping):
@@ -66,10 +89,7 @@ def check_observation(space: spaces.Space[Any], observation: Any) -> None:
         for part, value in zip(space, observation, strict=False):
             check_observation(part, value)
     elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        value, start = np.asarray(observation), getattr(space, "start", 0)
-        count = 2 if isinstance(space, spaces.MultiBinary) else getattr(space, "nvec", None)
-        end = start + (cast(Any, space).n if count is None else count)
-        fits = value.dtype.kind in "biuf" and value.size == math.prod(space.shape or ())
-        value = value.reshape(space.shape or ()) if fits else value
-        if not (fits and np.all((start <= value) & (value < end) & (value == np.floor(value)))):
+        value = np.asarray(observation)
+        has_form = value.dtype.kind in "biuf" and value.size == math.prod(space.shape or ())
+        if not (has_form and in_discrete_space(space, value.ravel()).all()):
             raise ValueError(f"the observation {observation!r} is not in {space}")

@@ -1,4 +1,4 @@
-"""Decisions that some policy made in the past, and what they paid."""
+"""``Log``: decisions that some policy made in the past, and their rewards."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ class Log(NamedTuple):
 
     arms: Indices  # counted from 0
     rewards: Vector
-    propensities: Vector | None  # the chance that the policy gave the arm that it played
+    propensities: Vector | None  # the probability with which the played arm was chosen
     observations: Sequence[Any] | None  # as an agent would have been given them
     offers: Mask | None  # decisions x arms; None if every arm was always on offer
-    features: Any = None  # where no space describes them: a DataFrame of the observation's columns
+    features: Any = None  # the observation's columns as a DataFrame, if the problem has no space

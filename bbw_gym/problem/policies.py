@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices
 from bbw_gym.support.axis_labels import matched
@@ -18,7 +19,7 @@ class Policies(ABC):
     For a class of your own, inherit from this one and write ``__len__`` and ``advise``.
     """
 
-    spares_observations = False  # whether ``advise`` is known never to change its argument
+    may_change_observations = True  # if so, ``advise`` is handed a copy of them
 
     @abstractmethod
     def __len__(self) -> int:
@@ -44,7 +45,7 @@ class TablePolicies(Policies):
         [[0, 1], [1, 1]]
     """
 
-    spares_observations = True
+    may_change_observations = False
 
     def __init__(self, table: Any, contexts: Any) -> None:
         contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
@@ -57,10 +58,10 @@ class TablePolicies(Policies):
             )
         self._rows: dict[bytes, int] = {}
         for row, context in enumerate(self.contexts):
-            twin = self._rows.setdefault(context.tobytes(), row)
-            if not np.array_equal(self.table[:, twin], self.table[:, row]):
+            first = self._rows.setdefault(context.tobytes(), row)
+            if not np.array_equal(self.table[:, first], self.table[:, row]):
                 raise ValueError(
-                    f"contexts {twin} and {row} have the same features, "
+                    f"contexts {first} and {row} have the same features, "
                     "so a policy cannot give them different arms"
                 )
 
@@ -88,7 +89,7 @@ class FunctionPolicies(Policies):
     A model predicts an arm, or a reward for each arm. ``columns`` names an observation's entries.
     """
 
-    spares_observations = True
+    may_change_observations = False
 
     def __init__(self, functions: Sequence[Any], arms: int, columns: Sequence[str] = ()) -> None:
         if not is_code(functions):
@@ -96,50 +97,29 @@ class FunctionPolicies(Policies):
                 "policies must be a list of callables or fitted models; "
                 "wrap a table of arms as TablePolicies(table, contexts)"
             )
-        self.functions, self.arms = tuple(functions), arms
-        self.columns = list(columns)
+        self.functions, self.arms, self.columns = tuple(functions), arms, list(columns)
 
     def __len__(self) -> int:
         return len(self.functions)
 
     def advise(self, observations: Sequence[Any]) -> Any:
-        columns = [
-            self.predicted(function, self._inputs(function, np.asarray(observations)))
-            if hasattr(function, "predict")
-            else [function(own_copy(observation)) for observation in observations]
-            for function in self.functions
-        ]
-        return np.transpose(columns)
+        return np.transpose([self._ask(policy, observations) for policy in self.functions])
 
-    def _inputs(self, model: Any, observations: Any) -> Any:
-        """A model that was fitted on labelled columns gets them by label."""
-        if observations.ndim == 1 and getattr(model, "n_features_in_", None) == 1:
-            observations = observations[:, None]  # discrete observations, as a column
-        if not (self.columns and hasattr(model, "feature_names_in_")):
-            return observations
-        import pandas as pd  # which is slow to import
+    def _ask(self, policy: Any, observations: Any) -> Any:
+        if not hasattr(policy, "predict"):
+            return [policy(safe_copy(observation)) for observation in observations]
+        inputs: Any = np.asarray(observations)
+        if self.columns and hasattr(policy, "feature_names_in_"):
+            import pandas as pd  # which is slow to import
 
-        what = "column, which a model needs:"
-        wanted = [checks.one_of(what, name, self.columns) for name in model.feature_names_in_]
-        return pd.DataFrame(observations, columns=self.columns)[wanted]
-
-    def predicted(self, model: Any, inputs: Any) -> Any:
-        """The arm that a model picks for each row of its inputs."""
-        predictions = np.asarray(model.predict(own_copy(inputs)))
-        if predictions.ndim == 1 or predictions.shape[1:] == (1,):
-            return self.named_by(predictions.ravel())
-        rewards = checks.array("a model's predictions", predictions, "observations", "arms")
-        if rewards.shape[1] != self.arms:
-            raise ValueError(f"a model predicts {rewards.shape[1]} rewards for {self.arms} arms")
-        return rewards.argmax(axis=1)
-
-    def named_by(self, answers: Any) -> Any:
-        """The arms that a model's answers stand for."""
+            inputs = pd.DataFrame(inputs, columns=self.columns)
+        if (answers := ask_model(policy, inputs, self.arms)).ndim == 2:
+            return answers.argmax(axis=1)
         return checks.arm_table("a model's predictions", answers, self.arms, "observations")
 
 
-def own_copy(observation: Any) -> Any:
-    """What a user's policy is handed, since it may change its argument in place."""
+def safe_copy(observation: Any) -> Any:
+    """A copy to hand to a user's policy, which may change its argument in place."""
     return observation.copy() if type(observation) is np.ndarray else copy.deepcopy(observation)
 
 

@@ -1,4 +1,4 @@
-"""What a learner may know."""
+"""``Problem``: all that an agent is told of its task."""
 
 import copy
 import math
@@ -10,13 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.problem.input_checks import (
-    check_observation,
-    feature_table,
-    is_name,
-    names_of,
-    space_of_features,
-)
+from bbw_gym.problem import input_checks
 from bbw_gym.problem.orthonormal_basis import basis_with_constant
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies
 from bbw_gym.support import checks
@@ -27,7 +21,7 @@ if TYPE_CHECKING:
     from bbw_gym.problem.graphs import FeedbackGraph
 
 UNBOUNDED = -math.inf, math.inf
-MAX_REWARD = 1e100  # in size, whatever the range, so that sums of squares stay finite
+MAX_REWARD = 1e100  # the largest absolute reward, so that sums of squares stay finite
 STRUCTURE = ("graph", "features", "policies", "observation_space")
 
 
@@ -39,7 +33,7 @@ class NoContext(spaces.Box):
 
 
 class EncodedSpace(spaces.Box):
-    """Observations that encode something else, on which a model may have been fitted."""
+    """Observations that encode other data, such as a table's rows, which a model may expect."""
 
     def as_policies(self, models: Sequence[Any]) -> Policies:
         """Models or callables, as policies that read these observations."""
@@ -88,7 +82,7 @@ class Problem:
     observation_space: spaces.Space[Any]
     arm_features: int  # 0 unless the observation holds the arms' features
     unbounded_noise: bool
-    withheld: Mapping[str, str]  # what wrappers have made unknown, each with the reason
+    withheld: Mapping[str, str]  # for each thing that an env's wrappers hide, the reason
 
     def __init__(
         self,
@@ -103,14 +97,14 @@ class Problem:
         arm_features: int = 0,
         unbounded_noise: bool = False,
     ) -> None:
-        names = names_of(arms)
-        arms = checks.whole(
-            "the number of arms" if names else "arms", len(names) or arms, 2, checks.MAX_ARMS
-        )
+        names = input_checks.arm_names(arms)
+        what = "the number of arms" if names else "arms"
+        arms = checks.whole(what, len(names) or arms, 2, checks.MAX_ARMS)
         features = in_order("features", features, names)
         if horizon is not None:
             horizon = checks.whole("horizon", horizon, 1, checks.MAX_HORIZON)
-        if sum(each is not None for each in (graph, features, policies)) > 1:
+        structures = sum(each is not None for each in (graph, features, policies))
+        if structures > 1:
             raise ValueError("a problem has at most one of graph, features and policies")
         if not isinstance(policies, Policies | None):
             policies = FunctionPolicies(policies, arms)
@@ -119,18 +113,17 @@ class Problem:
         if not isinstance(observation_space, spaces.Space | None):
             raise TypeError(f"observation_space must be a Gymnasium space: {observation_space!r}")
         if checks.whole("arm_features", arm_features, 0, checks.MAX_DIMENSION):
-            if any(each is not None for each in (graph, features, policies)):
+            if structures:
                 raise ValueError("arm_features goes with none of graph, features and policies")
-            observation_space = space_of_features(observation_space, arms, int(arm_features))
+            observation_space = input_checks.feature_box(observation_space, arms, int(arm_features))
+        reward_range = UNBOUNDED if reward_range is None else reward_range
         vars(self).update(
             arms=arms,
             arm_names=names,
-            reward_range=UNBOUNDED
-            if reward_range is None
-            else checks.reward_range(reward_range, finite=False),
+            reward_range=checks.reward_range(reward_range, finite=False),
             horizon=horizon,
-            graph=None if graph is None else _frozen(_adjacency(graph, arms)),
-            features=None if features is None else _frozen(feature_table(features, arms)),
+            graph=None if graph is None else input_checks.graph_matrix(graph, arms),
+            features=None if features is None else input_checks.feature_table(features, arms),
             policies=policies,
             observation_space=NoContext() if observation_space is None else observation_space,
             arm_features=int(arm_features),
@@ -215,9 +208,9 @@ class Problem:
         *,
         bounded: bool = False,
     ) -> "Problem":
-        """This problem as an agent sees it that reads only the named parts of its structure.
+        """This problem with only the named parts of its structure, for an agent that reads those.
 
-        A new ``reward_range`` leaves unbounded noise as it is, unless it is said to be ``bounded``.
+        ``reward_range`` replaces the range. Unbounded noise stays so, unless ``bounded`` is true.
         """
         present: dict[str, Any] = {
             "graph": self.graph,
@@ -227,7 +220,7 @@ class Problem:
         }
         reads_all = all(name in structure for name, value in present.items() if value is not None)
         if reads_all and reward_range is None:
-            return self  # with all that has been worked out about it
+            return self  # which keeps its cached properties
         kept = {name: present[name] for name in structure}
         kept["arm_features"] = self.arm_features if "observation_space" in structure else 0
         kept["unbounded_noise"] = self.unbounded_noise and not bounded
@@ -282,11 +275,9 @@ class Problem:
         if isinstance(mine, TablePolicies) and isinstance(theirs, TablePolicies):
             same_table = np.array_equal(mine.table, theirs.table)
             return same_table and np.array_equal(mine.contexts, theirs.contexts)
-        return (
-            np.array_equal(mine, theirs) if isinstance(mine, np.ndarray) else bool(mine == theirs)
-        )
+        return bool(np.array_equal(mine, theirs) if type(mine) is np.ndarray else mine == theirs)
 
-    def shows(self, other: "Problem") -> bool:
+    def can_be_seen_as(self, other: "Problem") -> bool:
         """Whether ``other`` is this problem, perhaps with less structure or a wider range."""
         return (
             other.arms == self.arms
@@ -308,7 +299,7 @@ class Problem:
 
     def advice(self, observation: Any) -> Indices:
         """The arm that each policy picks for this observation."""
-        check_observation(self.observation_space, observation)
+        input_checks.check_observation(self.observation_space, observation)
         advice: Indices = self.advice_table([observation])[0]
         return advice
 
@@ -319,23 +310,7 @@ class Problem:
                 raise ValueError(f"the policies cannot advise: {reason}")
             return np.tile(np.arange(self.arms), (len(observations), 1))
         checks.cells("the policies' advice", len(observations), len(self.policies))
-        if not self.policies.spares_observations:
-            observations = copy.deepcopy(observations)  # a user's class may change them
+        if self.policies.may_change_observations:
+            observations = copy.deepcopy(observations)
         advice = self.policies.advise(observations)
         return checks.arm_table("the policies' advice", advice, self.arms, "contexts", "policies")
-
-
-def can_name(labels: Sequence[Any]) -> bool:
-    """Whether a world's labels can be a problem's names for its arms."""
-    return 0 < len(labels) == len(set(labels)) and all(map(is_name, labels))
-
-
-def _adjacency(graph: Any, arms: int) -> Mask:
-    from bbw_gym.problem.graphs import adjacency  # networkx is slow to import
-
-    return adjacency(graph, arms)
-
-
-def _frozen(array: Any) -> Any:
-    array.setflags(write=False)
-    return array

@@ -1,4 +1,4 @@
-"""What the text of one cell says."""
+"""Reading one cell's text as a number, a missing value or the name of a category."""
 
 import re
 import unicodedata
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 MISSING = {"", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
-TRUTHS = {"true": "1", "false": "0"}
-SPELLINGS = {
+BOOLEANS = {"true": "1", "false": "0"}
+PATTERNS = {  # of a number, for each decimal mark
     mark: re.compile(
         rf"[-+]?((\d+|[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+)({re.escape(mark)}\d*)?"
         rf"|{re.escape(mark)}\d+)([eE][-+]?\d+)?%?"
@@ -17,13 +17,13 @@ SPELLINGS = {
     for mark, group in [(".", ","), (",", ".")]
 }
 DECORATION = str.maketrans("\u2212", "-", " '\u2019\u00a0\u202f$€£¥")
-BEFORE = r"^([(<>~≤≥\u20a0-\u20bf]|[A-Z]{1,2}\$|[A-Z]{3} )"
-AFTER = r"([)-]|(?<=\d)(?!(st|nd|rd|th)$) ?[^\d\s.,+-]{1,12}(\.|(?<=m)[23])?)$"
+NUMBER_PREFIX = r"^([(<>~≤≥\u20a0-\u20bf]|[A-Z]{1,2}\$|[A-Z]{3} )"
+NUMBER_SUFFIX = r"([)-]|(?<=\d)(?!(st|nd|rd|th)$) ?[^\d\s.,+-]{1,12}(\.|(?<=m)[23])?)$"
 WORD, HAS_DIGITS, NUMBER = range(3)
 
 
 def tidy(text: str) -> str:
-    """Text with its spaces and its accents spelt one way."""
+    """Text with single spaces, and with its accents in Unicode's composed form."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
 
 
@@ -31,28 +31,28 @@ def folded(text: str) -> str:
     return tidy(text).casefold()
 
 
-def bare(text: str) -> str:
-    """What is left of a name without its case, its letters' width and a full stop."""
+def simplified(text: str) -> str:
+    """A name without differences of case, of character width, or of a final full stop."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
-def is_gap(text: str) -> bool:
+def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
 
 
 def number(text: str, mark: str) -> float:
     """The number that this spells with that decimal mark, or else NaN."""
     text = text.translate(DECORATION)
-    if not SPELLINGS[mark].fullmatch(text):
+    if not PATTERNS[mark].fullmatch(text):
         return np.nan
     plain = text.replace("," if mark == "." else ".", "").replace(",", ".")
     return float(plain[:-1]) / 100 if plain.endswith("%") else float(plain)
 
 
-def form(text: str) -> int:
-    """How like a number this is. A date, a code or a measure has digits."""
+def text_kind(text: str) -> int:
+    """WORD, HAS_DIGITS (as a date or a code has) or NUMBER. Higher is more like a number."""
     plain = text.translate(DECORATION)
-    if any(spelling.fullmatch(plain) for spelling in SPELLINGS.values()):
+    if any(pattern.fullmatch(plain) for pattern in PATTERNS.values()):
         return NUMBER
     return HAS_DIGITS if re.search(r"\d", text) else WORD
 
@@ -63,7 +63,7 @@ def looks_numeric(text: str) -> bool:
     >>> [looks_numeric(text) for text in ("12 kg", "5m", "(0.5)", "<3", "1st", "18-25", "1.2.2024")]
     [True, True, True, True, False, False, False]
     """
-    return form(re.sub(f"{BEFORE}|{AFTER}", "", text)) == NUMBER
+    return text_kind(re.sub(f"{NUMBER_PREFIX}|{NUMBER_SUFFIX}", "", text)) == NUMBER
 
 
 def category_name(value: Any) -> str:
@@ -77,4 +77,4 @@ def category_name(value: Any) -> str:
         return str(float(text))
     if re.fullmatch(r"-?\d+[.,]\d+", text):
         return text.replace(",", ".").removesuffix(".0")
-    return TRUTHS.get(text.lower(), text)
+    return BOOLEANS.get(text.lower(), text)

@@ -1,4 +1,4 @@
-"""What a column holds: numbers, in any usual spelling, or categories."""
+"""Reading a column as numbers, in any usual spelling, or as categories."""
 
 import io
 from collections.abc import Collection, Iterable
@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from bbw_gym.support.arrays import Indices, Vector
-from bbw_gym.tables.cells import SPELLINGS, TRUTHS, category_name, is_gap, looks_numeric, number
+from bbw_gym.tables import cells
 from bbw_gym.tables.table import Table, distinct, is_typed
 
 
-def numeric_columns(table: Table, names: Iterable[str], decimal: str | None) -> dict[str, Vector]:
-    """Those of the named columns that hold numbers, with NaN for a gap. A stray word is an error.
+def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
+    """The named columns that hold numbers, with NaN where one is missing. A stray word is refused.
 
-    A column such as 1,234 fits both decimal marks. It follows the table's other columns, or
-    ``decimal``. Failing both, only a point outside a file of semicolons is taken on trust.
+    A column such as 1,234 fits both decimal marks, so it takes the mark of the other columns. If
+    they show none, 1.234 is a fraction unless the delimiter is a semicolon; the rest is refused.
     """
-    readings = {name: _readings(table, name, decimal) for name in names}
+    readings = {name: _readings(table, name) for name in names}
     evident = {next(iter(found)) for found in readings.values() if len(found) == 1}
     evident = (evident | {table.decimal or ""}) - {""}
     numbers = {}
@@ -35,8 +35,7 @@ def numeric_columns(table: Table, names: Iterable[str], decimal: str | None) -> 
                 raise table.error(name, row, f"{text} could be a fraction or thousands; {hint}")
             found = {mark: found[mark] for mark in marks}
         for values in found.values():
-            if (infinite := np.isinf(values)).any():
-                raise table.error(name, infinite.argmax(), "the number is infinite")
+            table.refuse(name, np.isinf(values), "the number is infinite")
             numbers[name] = values
     return numbers
 
@@ -45,43 +44,45 @@ def required_numbers(
     table: Table, names: list[str], what: str, gaps: Collection[str] = ()
 ) -> dict[str, Vector]:
     """Columns that must hold a number, True or False in each row. Those in ``gaps`` may lack it."""
-    columns = {name: table.frame[name] for name in names}
+    columns, marks = {name: table.frame[name] for name in names}, table.decimal_marks
     for name in [name for name in names if not is_typed(columns[name])]:
         codes, texts = distinct(columns[name])
-        texts = [TRUTHS.get(text.lower(), text) for text in texts]
-        marks = [table.declared] if table.declared else list(SPELLINGS)
-        words = [not is_gap(t) and all(np.isnan(number(t, m)) for m in marks) for t in texts]
+        texts = [cells.BOOLEANS.get(text.lower(), text) for text in texts]
+        words = [
+            not cells.is_missing(t) and all(np.isnan(cells.number(t, m)) for m in marks)
+            for t in texts
+        ]
         if any(words):
             row = np.argmax(np.array(words)[codes])
             raise table.error(name, row, f"a {what} must be a number, not {texts[codes[row]]!r}")
         columns[name] = pd.Series(np.array(texts, object)[codes], table.frame.index)
-    plain = replace(table, frame=pd.DataFrame(columns, copy=False))
-    numbers = numeric_columns(plain, names, table.declared)
+    numbers = numeric_columns(replace(table, frame=pd.DataFrame(columns, copy=False)), names)
     for name in names:
-        missing = np.isnan(numbers.setdefault(name, np.full(len(table.frame), np.nan)))
-        if missing.any() and name not in gaps:
-            raise table.error(name, missing.argmax(), f"the {what} is missing")
+        values = numbers.setdefault(name, np.full(len(table.frame), np.nan))
+        if name not in gaps:
+            table.refuse(name, np.isnan(values), f"the {what} is missing")
     return numbers
 
 
-def _readings(table: Table, name: str, decimal: str | None) -> dict[str, Vector]:
+def _readings(table: Table, name: str) -> dict[str, Vector]:
     """A column's numbers under each decimal mark that fits; under "" if the mark is immaterial."""
     column = table.frame[name]
     if is_typed(column):
         return {} if column.isna().all() else {"": column.to_numpy(np.float64, na_value=np.nan)}
     codes, texts = distinct(column)
-    if not any(map(looks_numeric, texts[:1000])):
+    if not any(map(cells.looks_numeric, texts[:1000])):
         return {}
-    marks = [decimal] if decimal else list(SPELLINGS)
-    parsed = {mark: np.array([number(text, mark) for text in texts])[codes] for mark in marks}
-    missing = np.array([is_gap(text) for text in texts])[codes]
+    parsed = {
+        m: np.array([cells.number(text, m) for text in texts])[codes] for m in table.decimal_marks
+    }
+    missing = np.array([cells.is_missing(text) for text in texts])[codes]
     misfits = {mark: np.isnan(values) & ~missing for mark, values in parsed.items()}
-    fitting = {mark: parsed[mark] for mark in marks if not misfits[mark].any()}
+    fitting = {mark: values for mark, values in parsed.items() if not misfits[mark].any()}
     if len(fitting) == 2 and np.array_equal(fitting["."], fitting[","], equal_nan=True):
         return {"": fitting["."]}
-    declared = not table.delimiter and isinstance(column.dtype, pd.CategoricalDtype)
-    if not fitting and not declared:
-        numeric = np.array([looks_numeric(text) for text in texts])
+    is_categorical = not table.delimiter and isinstance(column.dtype, pd.CategoricalDtype)
+    if not fitting and not is_categorical:
+        numeric = np.array([cells.looks_numeric(text) for text in texts])
         if numeric[codes].sum() >= np.sum(~missing) / 2:
             row = min(misfits.values(), key=np.sum).argmax()
             raise table.error(
@@ -94,12 +95,21 @@ def _readings(table: Table, name: str, decimal: str | None) -> dict[str, Vector]
 
 
 def categories(table: Table, name: str) -> tuple[Indices, list[str]]:
-    """Each row's category, and the categories' names in order. A gap has the name ""."""
+    """Each row's category, and the categories' names in order. A missing value has the name ""."""
     codes, texts = distinct(table.frame[name])
-    names = [category_name(text) for text in texts]
-    order = sorted(set(names), key=lambda name: (np.nan_to_num(number(name, ".")), name))
+    names = [cells.category_name(text) for text in texts]
+    order = sorted(set(names), key=lambda name: (np.nan_to_num(cells.number(name, ".")), name))
     places = {name: place for place, name in enumerate(order)}
     return np.array([places[name] for name in names], np.int64)[codes], order
+
+
+def refuse_respellings(table: Table, name: str, codes: Indices, texts: list[str], fix: str) -> None:
+    """Refuse a column in which one name is spelt in two ways, and say how to ``fix`` that."""
+    spellings: dict[str, str] = {}
+    for code, text in enumerate(texts):
+        if (first := spellings.setdefault(cells.simplified(text), text)) != text:
+            fault = f"{text!r} and {first!r} differ only in case, width or a full stop; {fix}"
+            table.refuse(name, codes == code, fault)
 
 
 def with_types(table: Table, name: str, numbers: Vector | None) -> Any:
@@ -111,7 +121,7 @@ def with_types(table: Table, name: str, numbers: Vector | None) -> Any:
         return column.astype(np.float64 if column.hasnans else column.dtype.type)
     if numbers is None:  # an ignored column need not be readable
         with suppress(ValueError):
-            numbers = numeric_columns(table, [name], None).get(name)
+            numbers = numeric_columns(replace(table, decimal_marks=(".", ",")), [name]).get(name)
     codes, values = pd.factorize(column, use_na_sentinel=False)
     listed = io.StringIO(pd.Series(values).to_csv(index=False))
     typed = pd.read_csv(listed, skip_blank_lines=False, low_memory=False).iloc[codes, 0]

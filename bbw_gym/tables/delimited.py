@@ -1,4 +1,4 @@
-"""Delimited text. pandas parses it; the first rows say how."""
+"""Reading CSV and the like. pandas parses it, with settings worked out from the first rows."""
 
 import csv
 import itertools
@@ -11,14 +11,14 @@ import pandas as pd
 
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
-from bbw_gym.tables.cells import MISSING, NUMBER, SPELLINGS, folded, form, is_gap
+from bbw_gym.tables.cells import MISSING, NUMBER, PATTERNS, folded, is_missing, text_kind
 from bbw_gym.tables.header import find_header
-from bbw_gym.tables.table import Request, Table, distinct, is_typed, unique_names
+from bbw_gym.tables.table import ReadOptions, Table, is_typed, rows_where, unique_names
 
 DELIMITERS = [",", ";", "\t", "|"]
-HEAD = 200  # the header must be among this many first rows
-MOST_LINES = 20  # in a cell; more are rows that a stray quotation mark has swallowed
-GAPS = {spelt for gap in MISSING for spelt in (gap, gap.upper(), gap.title())} | {"NaN"}
+HEAD_ROWS = 200  # the header must be among this many first rows
+MAX_CELL_LINES = 20  # a cell with more lines than this is taken for an unclosed quotation
+GAPS = {text for gap in MISSING for text in (gap, gap.upper(), gap.title())} | {"NaN"}
 
 
 def delimiter_of(text: TextIO) -> str:
@@ -28,52 +28,52 @@ def delimiter_of(text: TextIO) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def read_delimited(source: str, text: TextIO, delimiter: str, request: Request) -> Table:
-    """Columns of plain numbers come as numbers, and all others as the text that the file has."""
+def read_delimited(source: str, text: TextIO, delimiter: str, options: ReadOptions) -> Table:
+    """Columns of numeric numbers come as numbers, and all others as the text that the file has."""
     head = _head(source, text, delimiter)
-    header, skipped = find_header(source, head, request)
+    header, skipped = find_header(source, head, options)
     named = {i: name for i, name in enumerate(header) if name}
     unique_names(source, list(named.values()))
     samples = {
-        i: [c for row in head[skipped:] for c in row[i : i + 1] if c != name and not is_gap(c)]
+        i: [c for row in head[skipped:] for c in row[i : i + 1] if c != name and not is_missing(c)]
         for i, name in named.items()
-        if name not in (request.label, *request.ignore)
-        and folded(name) not in map(folded, request.log_texts)
+        if name not in (options.label, *options.ignore)
+        and folded(name) not in map(folded, options.log_text_columns)
     }
-    fitting = {
-        i: [mark for mark, spelling in SPELLINGS.items() if all(map(spelling.fullmatch, sample))]
+    possible_marks = {
+        i: [mark for mark, pattern in PATTERNS.items() if all(map(pattern.fullmatch, sample))]
         for i, sample in samples.items()
     }
-    evident = {marks[0] for marks in fitting.values() if len(marks) == 1}
-    decimal = request.decimal or (min(evident) if len(evident) == 1 else None)
-    mark = decimal or ("." if delimiter == "," and not evident else None)
-    plain = {i for i, marks in fitting.items() if marks and samples[i]}
-    if request.log_texts:  # a log may hold codes such as 007
-        plain = {i for i in plain if not any(re.match(r"0\d", cell) for cell in samples[i])}
+    shown_marks = {marks[0] for marks in possible_marks.values() if len(marks) == 1}
+    decimal = options.decimal or (min(shown_marks) if len(shown_marks) == 1 else None)
+    mark = decimal or ("." if delimiter == "," and not shown_marks else None)
+    numeric = {i for i, marks in possible_marks.items() if marks and samples[i]}
+    if options.log_text_columns:  # a log may hold codes such as 007
+        numeric = {i for i in numeric if not any(re.match(r"0\d", cell) for cell in samples[i])}
     width = max(len(header), *map(len, head)) + 1  # one to spare, for a row with an extra cell
 
-    def parse(numeric: set[int]) -> pd.DataFrame:
-        # A header that comes again must not turn a column of numbers into text.
-        gaps = {i: GAPS | ({named[i]} if form(named[i]) < NUMBER else set()) for i in numeric}
-        as_text = {i: object for i in range(width) if i not in numeric}
-        options = {"sep": delimiter, "decimal": mark or ".", "na_values": gaps, "dtype": as_text}
-        return _parse(source, text, skipped, width, options)
+    def parse(typed: set[int]) -> pd.DataFrame:
+        # A repeated header must not turn a column of numbers into text.
+        gaps = {i: GAPS | ({named[i]} if text_kind(named[i]) < NUMBER else set()) for i in typed}
+        dtypes = {i: object for i in range(width) if i not in typed}
+        settings = {"sep": delimiter, "decimal": mark or ".", "na_values": gaps, "dtype": dtypes}
+        return _parse(source, text, skipped, width, settings)
 
-    frame = parse(plain)
+    frame = parse(numeric)
     kinds = "iuf" if mark else "iu"
-    unsure = {i for i in plain if frame[i].dtype.kind not in kinds}
-    if plain - unsure == set(named) and frame[list(plain)].isna().all(axis=1).any():
-        unsure = {min(plain)}  # its text tells an empty row from one of missing numbers
-    if unsure:
+    as_text = {i for i in numeric if frame[i].dtype.kind not in kinds}
+    if numeric - as_text == set(named) and frame[list(numeric)].isna().all(axis=1).any():
+        as_text = {min(numeric)}  # only the text can tell an empty row from a row of NA
+    if as_text:
         del frame
-        frame = parse(plain - unsure)
-    for i in set(range(width)) - (plain - unsure):  # from here on, each text is looked at once
+        frame = parse(numeric := numeric - as_text)
+    for i in set(range(width)) - numeric:  # so that each distinct text is read once
         frame[i] = pd.Categorical.from_codes(*pd.factorize(frame[i]))
     _check_cells(source, frame, named, len(header))
-    if len(empty := _empty_rows(frame)):
-        frame = frame.drop(empty)
+    if len(empty := rows_where(frame, lambda _, x: np.isnan(x), lambda _, text: not text)):
+        frame = frame.drop(frame.index[empty])
     columns = {name: frame[i] for i, name in named.items()}
-    for i in plain - unsure:  # an empty row or a second header makes floats of whole numbers
+    for i in numeric:  # an empty row or a repeated header turned integers into floats
         if frame[i].dtype.kind == "f" and all(c.lstrip("+-").isdigit() for c in samples[i]):
             columns[named[i]] = frame[i].convert_dtypes()
     return Table(source, pd.DataFrame(columns, copy=False), delimiter, decimal)
@@ -83,7 +83,7 @@ def _head(source: str, text: TextIO, delimiter: str) -> list[list[str]]:
     text.seek(0)
     head = []
     try:
-        for row in itertools.islice(_records(text, delimiter), HEAD):
+        for row in itertools.islice(_records(text, delimiter), HEAD_ROWS):
             head.append([cell.strip() for cell in row])
     except csv.Error:
         raise _unclosed(source, len(head) + 1) from None
@@ -94,9 +94,9 @@ def _records(text: TextIO, delimiter: str) -> Any:
     return csv.reader(iter(text.readline, ""), delimiter=delimiter, skipinitialspace=True)
 
 
-def _parse(source: str, text: TextIO, skipped: int, width: int, options: Any) -> pd.DataFrame:
+def _parse(source: str, text: TextIO, skipped: int, width: int, settings: Any) -> pd.DataFrame:
     text.seek(0)
-    list(itertools.islice(_records(text, options["sep"]), skipped))
+    list(itertools.islice(_records(text, settings["sep"]), skipped))
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame: pd.DataFrame = pd.read_csv(
@@ -106,7 +106,7 @@ def _parse(source: str, text: TextIO, skipped: int, width: int, options: Any) ->
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                **options,
+                **settings,
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"line (\d+), saw (\d+)", str(error)):
@@ -121,31 +121,19 @@ def _parse(source: str, text: TextIO, skipped: int, width: int, options: Any) ->
 
 
 def _check_cells(source: str, frame: pd.DataFrame, named: dict[int, str], width: int) -> None:
-    """A first column without a name is row numbers, as pandas and R write them."""
+    """Refuse unclosed quotations, and cells in unnamed columns. The first may number the rows."""
     for i in range(frame.shape[1]):
         if is_typed(frame[i]):
             continue
         for cell in frame[i].cat.categories:
             stray = i and i not in named and cell.strip()
-            if stray or cell.count("\n") > MOST_LINES:
+            if stray or cell.count("\n") > MAX_CELL_LINES:
                 row = (frame[i] == cell).idxmax()
                 if not stray:
                     raise _unclosed(source, row)
                 extra = f"it has {i + 1} cells, and the header {width}"
                 complaint = extra if i >= width else f"column {i + 1} has no name"
                 raise ValueError(f"{source}, row {row}: {complaint}")
-
-
-def _empty_rows(frame: pd.DataFrame) -> Any:
-    rows = frame.index
-    for i in sorted(range(frame.shape[1]), key=lambda i: not is_typed(frame[i])):
-        cells = frame[i] if rows is frame.index else frame[i].loc[rows]
-        if is_typed(cells):
-            rows = rows[cells.isna()]
-        else:
-            codes, texts = distinct(cells)
-            rows = rows[np.array([not text for text in texts], bool)[codes]]
-    return rows
 
 
 def _unclosed(source: str, row: object) -> ValueError:

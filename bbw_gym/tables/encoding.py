@@ -1,5 +1,6 @@
 """How a table's columns become observations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,10 @@ MAX_CATEGORIES = 100
 
 @dataclass(frozen=True)
 class Encoding:
-    """A number stays as it is, and text is one-hot. After those come the marks of gaps."""
+    """A number stays as it is, and text is one-hot. Flags for missing numbers come last."""
 
     columns: dict[str, list[str] | None]  # each text column's categories, and None for numbers
-    with_gaps: list[str]
+    with_gaps: list[str]  # the columns of numbers in which some are missing
 
     @property
     def names(self) -> list[str]:
@@ -30,8 +31,23 @@ class Encoding:
             for kind in ([""] if kinds is None else kinds)
         ] + [f"{name} is missing" for name in self.with_gaps]
 
+    def encode(self, values: Mapping[str, Any], fillers: Mapping[str, float]) -> Observation:
+        """Each column's ``values`` are its numbers, or what ``categories`` gives for its text."""
+        blocks: list[Any] = []
+        for name, kinds in self.columns.items():
+            if kinds is not None:
+                codes, found = values[name]
+                code_of = {kind: code for code, kind in enumerate(found)}
+                blocks += [codes == code_of.get(kind, -1) for kind in kinds]
+            elif name in self.with_gaps:
+                blocks.append(np.where(np.isnan(values[name]), fillers[name], values[name]))
+            else:
+                blocks.append(values[name])
+        blocks += [np.isnan(values[name]) for name in self.with_gaps]
+        return np.ascontiguousarray(np.array(blocks, np.float32).T)
+
     def decode(self, observations: Observation) -> pd.DataFrame:
-        """The columns again, as far as observations tell them."""
+        """The table's columns, as far as they can be recovered from observations."""
         frame: dict[str, Any] = {}
         start = 0
         for name, kinds in self.columns.items():
@@ -40,7 +56,7 @@ class Encoding:
             if kinds is None:
                 frame[name] = block[:, 0].astype(np.float64)
             else:
-                flags = np.column_stack([block, np.full(len(block), 0.5)])  # none set: a rare one
+                flags = np.column_stack([block, np.full(len(block), 0.5)])  # last: a rare category
                 values = [kind or np.nan for kind in (*kinds, "")]
                 frame[name] = np.array(values, dtype=object)[flags.argmax(axis=1)]
         for place, name in enumerate(self.with_gaps, start):
@@ -48,33 +64,31 @@ class Encoding:
         return pd.DataFrame(frame)
 
 
-def encode(
+def fit_encoding(
     table: Table, features: list[str], numbers: dict[str, Vector]
 ) -> tuple[Observation, Encoding]:
-    """A gap among numbers gets their median. Text of many values keeps the commonest repeated."""
-    blocks: list[Any] = []
-    columns: dict[str, list[str] | None] = {}
-    gaps = {}
+    """A table's observations and their encoding. A missing number becomes its column's median.
+
+    Of a column with too many categories, only the commonest that occur more than once are kept.
+    """
+    values: dict[str, Any] = dict(numbers)
+    columns: dict[str, list[str] | None] = dict.fromkeys(features)
+    medians = {}
     for name in features:
-        if (values := numbers.get(name)) is not None:
-            if (huge := np.abs(values) > np.finfo(np.float32).max).any():
-                raise table.error(name, huge.argmax(), "the number is too large for 32 bits")
-            if (missing := np.isnan(values)).any():
-                gaps[name], values = missing, np.where(missing, np.nanmedian(values), values)
-            columns[name] = None
-            blocks.append(values)
+        if name in numbers:
+            too_large = np.abs(numbers[name]) > np.finfo(np.float32).max
+            table.refuse(name, too_large, "the number is too large for 32 bits")
+            if np.isnan(numbers[name]).any():
+                medians[name] = float(np.nanmedian(numbers[name]))
             continue
-        codes, kinds = categories(table, name)
-        counts, kept = np.bincount(codes), np.arange(len(kinds))
+        codes, kinds = values[name] = categories(table, name)
         if len(kinds) > MAX_CATEGORIES:
+            counts = np.bincount(codes)
             commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-            kept = np.sort(commonest[counts[commonest] > 1])
-        columns[name] = [kinds[code] for code in kept]
-        checks.cells("the contexts", len(codes), len(blocks) + len(kept))
-        blocks += [codes == code for code in kept]
-    if not blocks:
+            kinds = [kinds[code] for code in sorted(commonest) if counts[code] > 1]
+        columns[name] = kinds
+    encoding = Encoding(columns, list(medians))
+    if not encoding.names:
         raise ValueError(f"no column of {table.source} has numbers or repeated values")
-    blocks += gaps.values()
-    checks.cells("the contexts", len(table.frame), len(blocks))
-    observations = np.ascontiguousarray(np.array(blocks, np.float32).T)
-    return observations, Encoding(columns, list(gaps))
+    checks.cells("the contexts", len(table.frame), len(encoding.names))
+    return encoding.encode(values, medians), encoding

@@ -1,48 +1,48 @@
-"""A history to replay: a row for each round, and a column for each arm."""
+"""Reading a history of rewards to replay: a row for each round, and a column for each arm."""
 
 from typing import Any
 
 import numpy as np
 
 from bbw_gym.support.arrays import Matrix, Vector
-from bbw_gym.tables.cells import is_gap, looks_numeric
+from bbw_gym.tables.cells import is_missing, looks_numeric
 from bbw_gym.tables.columns import numeric_columns
-from bbw_gym.tables.dataset import rewards
+from bbw_gym.tables.dataset import reward_table
 from bbw_gym.tables.reading import read_table
-from bbw_gym.tables.table import Request, Table, distinct
+from bbw_gym.tables.table import ReadOptions, Table, distinct
 from bbw_gym.tables.total_rows import refuse_totals
 
-ASK = "name the arms in schedule_options, as 'columns': [...]"
+HOW_TO_NAME_ARMS = "name the arms in schedule_options, as 'columns': [...]"
 
 
 def read_rounds(
-    data: Any, request: Request, reward_range: tuple[float, float]
+    data: Any, options: ReadOptions, reward_range: tuple[float, float]
 ) -> tuple[Matrix, tuple[str, ...]]:
     """Rounds x arms, and the arms' names.
 
-    Unless the request names them, the arms are all columns but those of text. Where the values
-    leave that in doubt, the user is asked.
+    Unless the options name the arms, they are all columns but those of text. A table that looks
+    like a log, or has a column that looks like a counter, is then refused.
     """
-    table = read_table(data, request)
-    named = list(request.rewards)
-    numbers = numeric_columns(table, named or table.frame.columns, request.decimal)
+    table = read_table(data, options)
+    named = list(options.rewards)
+    numbers = numeric_columns(table, named or table.frame.columns)
     refuse_totals(table, numbers, rounds=True)
     if not named:
-        _refuse_doubtful(table, numbers)
-    arms = named or [n for n in table.frame.columns if n in numbers or not _is_prose(table, n)]
-    hint = "" if named else f". If it is not an arm, {ASK}"
-    return rewards(table, numbers, arms, reward_range, hint), tuple(arms)
+        _refuse_counters_and_logs(table, numbers)
+    arms = named or [n for n in table.frame.columns if n in numbers or not _is_text(table, n)]
+    hint = "" if named else f". If it is not an arm, {HOW_TO_NAME_ARMS}"
+    return reward_table(table, numbers, arms, reward_range, hint), tuple(arms)
 
 
-def _refuse_doubtful(table: Table, numbers: dict[str, Vector]) -> None:
+def _refuse_counters_and_logs(table: Table, numbers: dict[str, Vector]) -> None:
     whole = {name: values for name, values in numbers.items() if (values % 1 == 0).all()}
     doubts = [
         f"column {name!r} runs like a counter or a time, so it may not be an arm"
         for name, values in whole.items()
-        if _counts(values)
+        if _is_a_counter(values)
     ][:1]
     codes = [n for n in table.frame.columns if n in whole or n not in numbers]
-    if choices := [name for name in codes if _repeats(table, name)]:
+    if choices := [name for name in codes if _could_name_arms(table, name)]:
         name = min(choices, key=lambda name: name in numbers)
         doubts.append(
             f"column {name!r} repeats a few values, so this may be a log, whose rows each say "
@@ -53,11 +53,11 @@ def _refuse_doubtful(table: Table, numbers: dict[str, Vector]) -> None:
     if doubts:
         raise ValueError(
             f"{table.source}: {'; and '.join(doubts)}. If each row is a round with a reward for "
-            f"every arm, {ASK}. The columns of numbers are {list(numbers)}"
+            f"every arm, {HOW_TO_NAME_ARMS}. The columns of numbers are {list(numbers)}"
         )
 
 
-def _counts(values: Vector) -> bool:
+def _is_a_counter(values: Vector) -> bool:
     """Whether whole numbers go one way, mostly go up by one, or number the rows in any order."""
     steps, kinds = np.diff(values), len(np.unique(values))
     one_way = (steps >= 0).all() or (steps <= 0).all()
@@ -65,12 +65,12 @@ def _counts(values: Vector) -> bool:
     return kinds > 2 and bool(one_way or shuffled or np.mean(steps == 1) > 2 / 3)
 
 
-def _repeats(table: Table, name: str) -> bool:
+def _could_name_arms(table: Table, name: str) -> bool:
     """Whether a column could name the arm that was played in each row."""
     codes, texts = distinct(table.frame[name])
     return len(codes) > 2 and "" not in texts and 2 <= len(texts) <= max(2, len(codes) / 2)
 
 
-def _is_prose(table: Table, name: str) -> bool:
-    texts = [text for text in distinct(table.frame[name])[1] if not is_gap(text)]
+def _is_text(table: Table, name: str) -> bool:
+    texts = [text for text in distinct(table.frame[name])[1] if not is_missing(text)]
     return bool(texts) and not any(map(looks_numeric, texts))

@@ -10,8 +10,8 @@ from gymnasium import spaces
 
 from bbw_gym.isolation.variables import Scope, is_users
 from bbw_gym.problem import Problem
+from bbw_gym.problem.input_checks import can_name
 from bbw_gym.problem.policies import FunctionPolicies
-from bbw_gym.problem.problem import can_name
 from bbw_gym.schedules.catalogue import Plan
 from bbw_gym.schedules.setting import Setting
 from bbw_gym.schedules.user_classes import default_options

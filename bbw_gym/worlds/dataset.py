@@ -7,8 +7,8 @@ from typing import Any
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.dataset import read_dataset
-from bbw_gym.tables.policies import TableSpace, fit_models
-from bbw_gym.tables.table import Request
+from bbw_gym.tables.dataset_policies import TableSpace, fit_models
+from bbw_gym.tables.table import ReadOptions
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 
@@ -61,7 +61,7 @@ class DatasetWorld(World):
                 "give data with either label (a column) or rewards (a list of columns)"
             )
         label = None if label is None else str(label).strip()
-        request = Request(
+        request = ReadOptions(
             label, checks.names(rewards), checks.names(ignore), checks.names(names), decimal
         )
         observations, encoding, originals, means, arm_names = read_dataset(
@@ -82,7 +82,7 @@ class DatasetWorld(World):
             )
             observations, originals, means = observations[~held], originals[~held], means[~held]
         space = TableSpace(observations, encoding, originals, arm_names)
-        advisers = None if policies is None else space.showing(policies)
+        advisers = None if policies is None else space.as_world_policies(policies)
         space = space if advisers is None else advisers.space
         return Instance(
             means,

@@ -19,10 +19,10 @@ def replayed_table(
         raise ValueError("the schedule 'table' needs schedule_options={'table': rounds x arms}")
     if isinstance(table, str | Path) or hasattr(table, "columns"):
         from bbw_gym.tables.reward_history import read_rounds  # pandas is slow to import
-        from bbw_gym.tables.table import Request
+        from bbw_gym.tables.table import ReadOptions
 
         columns, names = (checks.names(plan.options.get(key)) for key in ("columns", "names"))
-        request = Request(rewards=columns, names=names, decimal=plan.options.get("decimal"))
+        request = ReadOptions(rewards=columns, names=names, decimal=plan.options.get("decimal"))
         return read_rounds(table, request, reward_range)
     by_context = np.iterable(table) and np.ndim(next(iter(table), 0)) == 2
     return checks.array("table", table, "rounds", *(["contexts"] * by_context), "arms"), ()

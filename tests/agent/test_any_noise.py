@@ -74,9 +74,9 @@ def test_an_agent_that_needs_bounds_refuses_before_it_plays(build):
 
 def test_a_bounded_problem_does_not_stand_for_an_unbounded_one():
     problem = problem_of(noisy())
-    assert problem.shows(problem.keeping([], (-1, 2)))
-    assert problem.shows(Problem(4, reward_range=None))
-    assert not problem.shows(Problem(4, reward_range=(-9, 9)))
+    assert problem.can_be_seen_as(problem.keeping([], (-1, 2)))
+    assert problem.can_be_seen_as(Problem(4, reward_range=None))
+    assert not problem.can_be_seen_as(Problem(4, reward_range=(-9, 9)))
     with pytest.raises(ValueError, match="made for other"):
         make_agent("bobw", problem, specialists=[make_agent("kl-ucb", Problem(4))])
 

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from bbw_gym import Problem
 from bbw_gym.logs.reading import read_log
-from bbw_gym.tables.log_columns import observation_columns
+from bbw_gym.tables.log_format import observation_columns
 
 COLOURS = Problem(["red", "blue", "green"])
 ODD = ["007", "1e5", "NA", "None", "TRUE", "1", "=x", "7"]

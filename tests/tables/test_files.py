@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bbw_gym  # noqa: F401
-from bbw_gym.tables import files
+from bbw_gym.tables import reading
 
 ROWS = "5.5,3,oak\n6.25,2,elm\n6.5,4,oak\n4.5,7,elm\n"
 TREES = "height,width,tree\n" + ROWS
@@ -48,7 +48,7 @@ def test_an_archive_holds_one_file_beside_hidden_ones(tmp_path):
 
 
 def test_the_limit_is_on_the_unpacked_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 500)
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 500)
     (tmp_path / "t.gz").write_bytes(gzip.compress((TREES * 50).encode()))
     with pytest.raises(ValueError, match="past the limit"):
         world_from(tmp_path / "t.gz")

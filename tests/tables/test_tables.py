@@ -9,7 +9,7 @@ from sklearn import compose, datasets, linear_model, pipeline, preprocessing
 import bbw_gym
 from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.support.text import read_text
-from bbw_gym.tables import files
+from bbw_gym.tables import reading
 from helpers import steps
 
 FRAME = pd.DataFrame(
@@ -124,7 +124,7 @@ def test_utf_8_is_never_taken_for_another_encoding(tmp_path, word):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 10)
     with pytest.raises(ValueError, match="past the limit"):
         world_from(written(tmp_path, CLEAN))
 

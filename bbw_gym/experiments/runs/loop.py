@@ -117,7 +117,7 @@ def _can_fuse(env: gym.Env[Any, Any], agent: Any) -> bool:
         return False
     if not env.step_is_fusable() or {"act", "update"} & vars(agent).keys():
         return False
-    return env.problem.shows(agent.problem)
+    return env.problem.can_be_seen_as(agent.problem)
 
 
 class _FirstEpisode(gym.Wrapper[Any, Any, Any, Any]):

@@ -154,7 +154,7 @@ def _check_fit(agent: AlgorithmAgent, problem: Problem) -> None:
         serves = agent.problem.graph is not None or not problem.hides_rewards
     else:
         serves = agent_specs()[agent.recipe[0]].serves(problem)
-    if not (serves and problem.shows(agent.problem)):
+    if not (serves and problem.can_be_seen_as(agent.problem)):
         raise ValueError(
             f"the specialist {name_of(agent, agent)} was made for other arms, structure or "
             "reward_range than bobw. Make both from one env or Problem, or give a callable "

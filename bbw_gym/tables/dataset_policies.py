@@ -1,4 +1,4 @@
-"""Policies for a table: the user's models and rules, or small models fitted here."""
+"""A dataset's observation space, and its policies: the user's, or small models fitted here."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.problem.policies import FunctionPolicies
 from bbw_gym.problem.problem import EncodedSpace
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, bounds
 from bbw_gym.support.extras import require_extra
 from bbw_gym.tables.cells import category_name, tidy
+from bbw_gym.tables.columns import categories, required_numbers
 from bbw_gym.tables.encoding import Encoding
+from bbw_gym.tables.table import Table
 
 
 class TableSpace(EncodedSpace):
@@ -28,7 +31,7 @@ class TableSpace(EncodedSpace):
         arm_names: Sequence[str],
         advisers: Sequence[int] = (),
     ) -> None:
-        """The observations end in the advice of those policies that ``advisers`` lists."""
+        """``served`` has each row's observation, which ends in the advice of the ``advisers``."""
         super().__init__(*bounds(served), dtype=np.float32)
         self.served, self.encoding, self.originals = served, encoding, originals
         self.arm_names = [category_name(name) for name in arm_names]
@@ -36,7 +39,7 @@ class TableSpace(EncodedSpace):
 
     @cached_property
     def rows(self) -> dict[bytes, int]:
-        """The place of each served row."""
+        """The index of the row that has an observation, by the observation's bytes."""
         return {observation.tobytes(): row for row, observation in enumerate(self.served)}
 
     @cached_property
@@ -59,10 +62,22 @@ class TableSpace(EncodedSpace):
                     frame[name] = typed
         return frame
 
-    def as_policies(self, models: Sequence[Any]) -> "TabularPolicies":
-        policies = TabularPolicies(models, self)
-        if (unseen := policies.unseen_differences()).any():
-            row = np.argwhere(unseen)[0, 0]
+    def encode(self, table: Table) -> Observation:
+        """The observations of another table, such as a log, that has this one's columns."""
+        encoding, fillers = self.encoding, {}
+        numeric = [name for name, kinds in encoding.columns.items() if kinds is None]
+        numbers = required_numbers(table, numeric, "feature", gaps=encoding.with_gaps)
+        texts = {name: categories(table, name) for name in encoding.columns if name not in numbers}
+        for name in encoding.with_gaps:  # fill as this table did, if a served row shows how
+            values = self.served[:, encoding.names.index(name)]
+            filled = values[self.served[:, encoding.names.index(f"{name} is missing")] > 0]
+            fillers[name] = float(filled[0] if len(filled) else np.median(values))
+        return encoding.encode({**numbers, **texts}, fillers)
+
+    def as_policies(self, models: Sequence[Any]) -> "DatasetPolicies":
+        policies = DatasetPolicies(models, self)
+        if (hidden := policies.hidden_differences()).any():
+            row = np.argwhere(hidden)[0, 0]
             one, other = self.originals.index[[row, self.rows[self.served[row].tobytes()]]]
             raise ValueError(
                 f"a model gives rows {one} and {other} different arms, but they have the same "
@@ -71,21 +86,21 @@ class TableSpace(EncodedSpace):
             )
         return policies
 
-    def showing(self, models: Sequence[Any]) -> "TabularPolicies":
-        """The world's own policies, in a space whose observations settle all their advice.
+    def as_world_policies(self, models: Sequence[Any]) -> "DatasetPolicies":
+        """Policies for the world itself, with a space in which observations determine advice.
 
         An agent knows a row only by its observation. Where a model tells rows apart that look the
         same, the observation therefore gains an entry with that model's advice.
         """
-        policies = TabularPolicies(models, self)
-        if advisers := np.flatnonzero(policies.unseen_differences().any(axis=0)).tolist():
+        policies = DatasetPolicies(models, self)
+        if advisers := np.flatnonzero(policies.hidden_differences().any(axis=0)).tolist():
             served = np.hstack([self.served, policies.served_advice[:, advisers]], dtype=np.float32)
             known = self.encoding, self.originals, self.arm_names
             policies.space = TableSpace(served, *known, advisers)
         return policies
 
 
-class TabularPolicies(FunctionPolicies):
+class DatasetPolicies(FunctionPolicies):
     """Models and rules that may answer with an arm's name.
 
     A model predicts a class, or a reward for each arm. One that was fitted on the table's columns
@@ -109,39 +124,38 @@ class TabularPolicies(FunctionPolicies):
             advice[new] = self._ask_all(observations[new], self.space.decode(observations[new]))
         return advice
 
-    def unseen_differences(self) -> Any:
-        """Rows x policies: where the advice differs from that on a row with this observation."""
-        twins = [self.space.rows[observation.tobytes()] for observation in self.space.served]
+    def hidden_differences(self) -> Any:
+        """Rows x policies: where a model's advice differs between rows with equal observations."""
+        equals = [self.space.rows[observation.tobytes()] for observation in self.space.served]
         reads_columns = [hasattr(function, "predict") for function in self.functions]
-        return (self.served_advice != self.served_advice[twins]) & reads_columns
-
-    def named_by(self, answers: Any) -> Any:
-        names, codes = np.unique(answers, return_inverse=True)
-        return np.array([self._arm(name) for name in names])[codes]
+        return (self.served_advice != self.served_advice[equals]) & reads_columns
 
     def _ask_all(self, observations: Observation, columns: pd.DataFrame) -> Indices:
         encoded = observations[:, : len(self.space.encoding.names)]
-        return np.column_stack([self._ask(each, encoded, columns) for each in self.functions])
+        return np.column_stack([self._ask_one(each, encoded, columns) for each in self.functions])
 
-    def _ask(self, policy: Any, observations: Observation, columns: pd.DataFrame) -> Any:
+    def _ask_one(self, policy: Any, observations: Observation, columns: pd.DataFrame) -> Any:
         if not hasattr(policy, "predict"):
             answers = map(policy, observations.copy())  # which it may change in place
             return [self._arm(a) if isinstance(a, str) else a for a in answers]
-        if (names := getattr(policy, "feature_names_in_", None)) is not None:
-            ours = {tidy(name): name for name in columns.columns}
-            what = "column, which a model needs:"
-            wanted = [ours[checks.one_of(what, tidy(name), ours)] for name in names]
-            return self.predicted(policy, columns[wanted].set_axis(list(names), axis=1))
+        if getattr(policy, "feature_names_in_", None) is not None:
+            return self._model_advice(policy, columns)
         features, width = self.space.encoding.columns, getattr(policy, "n_features_in_", None)
         all_numbers = all(kinds is None for kinds in features.values())
         if width == len(features) and (all_numbers or width != observations.shape[1]):
             dtype = np.float64 if all_numbers else object
-            return self.predicted(policy, columns[list(features)].to_numpy(dtype, copy=True))
+            return self._model_advice(policy, columns[list(features)].to_numpy(dtype))
         if width is None and hasattr(policy, "steps"):
             # A pipeline that begins with the user's own step keeps no record of its input.
             with suppress(LookupError, TypeError, ValueError, pd.errors.InvalidIndexError):
-                return self.predicted(policy, columns.copy())
-        return self.predicted(policy, observations)
+                return self._model_advice(policy, columns)
+        return self._model_advice(policy, observations)
+
+    def _model_advice(self, model: Any, inputs: Any) -> Any:
+        if (answers := ask_model(model, inputs, self.arms, normalise=tidy)).ndim == 2:
+            return answers.argmax(axis=1)
+        names, codes = np.unique(answers, return_inverse=True)
+        return np.array([self._arm(name) for name in names])[codes]
 
     def _arm(self, answer: Any) -> int:
         names = self.space.arm_names

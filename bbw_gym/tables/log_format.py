@@ -1,5 +1,6 @@
-"""The columns in which a decision is written down. Writers use this, so it imports no pandas."""
+"""The columns and the text of a log, for its writers and its reader. It must not import pandas."""
 
+import csv
 import json
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
-FIRST = ("id", "action", "propensity", "reward")
-OURS = (*FIRST, "name", "available")
+from bbw_gym.support.spreadsheets import is_formula
+
+FIRST_COLUMNS = ("id", "action", "propensity", "reward")
+RESERVED_COLUMNS = (*FIRST_COLUMNS, "name", "available")
+START = ",".join(FIRST_COLUMNS).encode()  # the first bytes of a DecisionLog's file
 
 
 def observation_columns(observation: Any) -> dict[str, Any]:
@@ -26,7 +30,7 @@ def observation_columns(observation: Any) -> dict[str, Any]:
         return {}
     columns: dict[str, Any] = {}
     for name, value in _cells("", observation):
-        name = f"x.{name}" if name.casefold() in OURS else name
+        name = f"x.{name}" if name.casefold() in RESERVED_COLUMNS else name
         if name in columns:
             raise ValueError(f"two parts of the observation would both be the column {name!r}")
         columns[name] = value
@@ -64,9 +68,9 @@ def _cells(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def _named_parts(value: Any) -> list[tuple[Any, Any]] | None:
     """The keys and values of a mapping, or of a pandas row whose labels are text."""
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if hasattr(value, "iloc") and all(isinstance(key, str) for key, _ in value.items()):
+    if isinstance(value, Mapping) or (
+        hasattr(value, "iloc") and all(isinstance(key, str) for key, _ in value.items())
+    ):
         return list(value.items())
     return None
 
@@ -86,7 +90,7 @@ def _entries(value: Any) -> Iterator[Any]:
 def _cell(column: str, value: Any) -> Any:
     if isinstance(value, numbers.Integral):
         return int(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' gaps
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
         return None
     if isinstance(value, str | np.datetime64) or hasattr(value, "isoformat"):
         return str(value)
@@ -95,3 +99,38 @@ def _cell(column: str, value: Any) -> Any:
     except (TypeError, ValueError):
         complaint = f"must be a number or text, not {value!r}"
         raise TypeError(f"the observation's {column!r} {complaint}") from None
+
+
+def escaped(text: str) -> str:
+    """Text that a spreadsheet would compute gets an apostrophe before it.
+
+    So does such text that has apostrophes already, so that ``unescaped`` can undo this exactly.
+
+    >>> [escaped(text) for text in ("=x", "'=x", "'tis")]
+    ["'=x", "''=x", "'tis"]
+    """
+    return f"'{text}" if is_formula(text.lstrip("'")) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and is_formula(text.lstrip("'")) else text
+
+
+def cells_of(line: bytes) -> list[str]:
+    return next(csv.reader([line.decode("utf-8-sig")], strict=True), [])
+
+
+def unfinished_row(ending: bytes, width: int) -> bytes:
+    """The last line among a log's last bytes, if a crash may have cut it; else nothing.
+
+    ``DecisionLog`` ends every row with CR LF, so a row without one may have lost digits. A row with
+    all ``width`` cells is trusted if it closes a list, or if another program saved the file.
+    """
+    start = max(ending.rfind(b"\n"), ending.rfind(b"\r")) + 1
+    line = ending[start:]
+    try:
+        cells = cells_of(line)
+    except (csv.Error, UnicodeDecodeError):
+        return line
+    resaved = not ending.endswith(b"\r\n", 0, start) and not line.endswith((b",", b".", b"\0"))
+    return b"" if len(cells) >= width and (resaved or line.endswith(b']"')) else line
