@@ -71,7 +71,7 @@ class AlgorithmAgent:
         refuse_unmet(type(algorithm).__name__, needs, problem, own=True)
         self.algorithm, self.problem = algorithm, problem
         self.player = Player(algorithm, problem, stream("agent", seed), scales_losses=not adaptive)
-        self.defers_learning = adaptive  # from settled decisions, until the next decision
+        self.defers_learning = adaptive  # whether settled rewards wait for the next decision
         self.inputs = Inputs(problem)
         self.store: DecisionStore = MemoryStore(self.inputs, 0, IdCounter(0))
         self.recipe: tuple[str, dict[str, Any]] | None = None  # its name and parameters
@@ -237,9 +237,8 @@ class AlgorithmAgent:
                     "lowest reward, if that is what silence means), cancel some, or raise max_open"
                 )
             checked = self._checked_input(observation, available)
-            self.store.start_deciding()
-            probability, notes = self._draw(checked)
-            return self.store.add(probability, notes, observation)
+            self.store.start_deciding(observation)
+            return self.store.add(*self._draw(checked))
 
     def settle(
         self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -307,11 +306,8 @@ class AlgorithmAgent:
 
     def replay_decision(self, notes: Notes) -> None:
         """Repeat a decision that a copy made, and end with its notes whatever is drawn here."""
-        context, advice, offer, restricted = (
-            notes[f"player.decision.{name}"]
-            for name in ("context", "advice", "offer", "restricted")
-        )
-        self._act(context, advice, offer if restricted else EVERY_ARM)
+        offer = notes["player.decision.offer"] if notes["player.decision.restricted"] else EVERY_ARM
+        self._act(notes["player.decision.context"], notes["player.decision.advice"], offer)
         self.note_fields.write(notes)
 
     def _draw(self, checked: DecisionInput) -> tuple[float, Notes]:
@@ -354,7 +350,7 @@ class AlgorithmAgent:
         An arm that has no reward yet gets the average over all arms, unless the arms have features
         to predict it from. A model of contexts needs the ``observation`` to score for.
         """
-        if "scores" not in self.abilities:  # bobw scores the arms even if a specialist cannot
+        if "scores" not in self.abilities:  # its specialists need not have this ability
             self._require("scores")
         with self._lock, self._keeping_open_act():
             self.catch_up()

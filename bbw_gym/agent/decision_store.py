@@ -45,7 +45,7 @@ class DecisionStore(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def add(self, probability: float, notes: Notes, observation: Any) -> Ticket:
+    def add(self, probability: float, notes: Notes) -> Ticket:
         """Give a new decision an id, count it in ``made``, and keep it."""
 
     @abstractmethod
@@ -66,14 +66,14 @@ class DecisionStore(ABC):
 
     @abstractmethod
     def start_learning(self) -> int:
-        """Hear that ``unlearned`` will now be learned. Return the oldest open decision's number."""
+        """Called before ``unlearned`` is learned. It returns the oldest open decision's number."""
 
     @abstractmethod
     def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
         """Give each open decision new notes, by its id. All notes now have the template's shape."""
 
-    def start_deciding(self) -> None:  # noqa: B027
-        """Hear that a decision's input was accepted, so that the algorithm will now change."""
+    def start_deciding(self, observation: Any) -> None:  # noqa: B027
+        """Called just before the algorithm chooses. It may refuse an observation it cannot keep."""
 
     def find(self, id: int) -> OpenDecision:
         """The open decision with this id, or an error that says what became of it."""
@@ -105,16 +105,16 @@ class MemoryStore(DecisionStore):
     def __len__(self) -> int:
         return len(self.by_id)
 
-    def add(self, probability: float, notes: Notes, observation: Any) -> Ticket:
-        ticket = self.ticket(self.ids.next, probability, notes)
-        self.by_id[ticket.id] = OpenDecision(ticket, self.made, notes)
+    def add(self, probability: float, notes: Notes) -> Ticket:
+        ticket = self.put(self.ids.next, probability, self.made, notes)
         self.ids.next += 1
         self.made += 1
         return ticket
 
-    def put(self, id: int, probability: float, number: int, notes: Notes) -> None:
-        """Keep a decision that was made and counted earlier."""
-        self.by_id[id] = OpenDecision(self.ticket(id, probability, notes), number, notes)
+    def put(self, id: int, probability: float, number: int, notes: Notes) -> Ticket:
+        """Keep a decision under an id and a number that it has already."""
+        self.by_id[id] = OpenDecision(ticket := self.ticket(id, probability, notes), number, notes)
+        return ticket
 
     def get(self, id: int) -> OpenDecision | None:
         return self.by_id.get(id)

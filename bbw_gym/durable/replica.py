@@ -39,10 +39,8 @@ class Replica:
 
     def fill_new_file(self) -> None:
         self.agent = agent = self.requested.agent
-        codec, counters = (
-            NotesCodec.of(agent.note_fields.read()),
-            {"made": 0, "open": 0, "last_id": 0},
-        )
+        codec = NotesCodec.of(agent.note_fields.read())
+        counters = {"made": 0, "open": 0, "last_id": 0}
         self.store = SqliteStore(agent.inputs, self.journal, codec, counters)
         self.restart_journal()
 

@@ -33,19 +33,19 @@ class SqliteStore(DecisionStore):
     def __len__(self) -> int:
         return self.open_count
 
-    def start_deciding(self) -> None:
+    def start_deciding(self, observation: Any) -> None:
+        columns = observation_columns(observation)
+        self._observation = json.dumps(columns) if columns else None  # for `add` to write
         self.journal.in_sync = False
 
-    def add(self, probability: float, notes: Notes, observation: Any) -> Ticket:
+    def add(self, probability: float, notes: Notes) -> Ticket:
         now, packed, execute = time.time(), self.codec.packed(notes), self.database.execute
         id = max(self.last_id + 1, int(now * IDS_A_SECOND))
         ticket = self.ticket(id, probability, notes)
         offer = None if ticket.available is None else offer_text(ticket.available)
-        columns = None if observation is None else observation_columns(observation)
-        seen = json.dumps(columns) if columns else None
         execute(
             "INSERT INTO decisions VALUES (?, ?, ?, ?, NULL, ?, ?, 'open', ?, NULL)",
-            (id, ticket.action, ticket.name, probability, offer, seen, now),
+            (id, ticket.action, ticket.name, probability, offer, self._observation, now),
         )
         row = id, self.made, probability, now, packed
         execute("INSERT INTO waiting VALUES (?, ?, ?, ?, ?)", row)

@@ -218,24 +218,22 @@ def _code(error: sqlite3.Error) -> int:
 
 _databases: weakref.WeakSet[Database] = weakref.WeakSet()
 _registry_lock = threading.Lock()
-_locked_for_fork: list[Database] = []
+_paused: list[Database] = []
 
 
-def _before_fork() -> None:
+def _pause_all() -> None:
     _registry_lock.acquire()
     for database in list(_databases):
         database.lock.acquire()
-        _locked_for_fork.append(database)
+        _paused.append(database)
         database.disconnect()
 
 
-def _after_fork() -> None:
-    while _locked_for_fork:
-        _locked_for_fork.pop().lock.release()
+def _resume_all() -> None:
+    while _paused:
+        _paused.pop().lock.release()
     _registry_lock.release()
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
-    )
+    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_resume_all)

@@ -129,6 +129,32 @@ def test_a_reward_goes_to_its_arm_even_if_a_replay_draws_another(opener):
     assert second.scores().tolist() == first.scores().tolist() == [0, 0.5, 1]
 
 
+def test_a_refused_call_does_not_reload_the_snapshot(opener):
+    agent = opener("ucb1")
+    ticket, loaded = agent.decide(), agent._replica.agent
+    for call, message in [
+        (lambda: agent.decide({"": 1}), "cannot name a column"),
+        (lambda: agent.decide(available=["mauve"]), "mauve"),
+        (lambda: agent.settle(ticket.id, 7.0), "outside the reward range"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+        assert agent.open_decisions == [ticket]
+        assert agent._replica.agent is loaded
+
+
+def test_a_choice_that_fails_is_undone(opener):
+    def fail_after_drawing(*arguments):
+        act(*arguments)
+        raise KeyboardInterrupt
+
+    agent, plain = opener("uniform"), make_agent("uniform", COLOURS, 0)
+    act, agent._replica.agent._act = agent._replica.agent._act, fail_after_drawing
+    with pytest.raises(KeyboardInterrupt):
+        agent.decide()
+    assert outline(agent.decide() for _ in range(20)) == outline(plain.decide() for _ in range(20))
+
+
 def test_refusals_change_nothing(opener):
     agent, plain = opener(), make_agent("bobw", COLOURS, 0)
     for each in (agent, plain):

@@ -14,10 +14,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.agent.wrapped.probing import RewardRange, has_rows_of, noisy_rewards
 from bbw_gym.agent.wrapped.round_check import RoundCheck
 from bbw_gym.agent.wrapped.side_observations import SideObservationMap
-from bbw_gym.agent.wrapped.wrapper_effects import UnknownEffect, WrapperEffects, named
+from bbw_gym.agent.wrapped.wrapper_effects import RewardRange, UnknownEffect, WrapperEffects, named
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.problem.problem import UNBOUNDED, EncodedSpace, Problem
 from bbw_gym.support.arrays import Indices, bounds
@@ -36,7 +35,7 @@ def problem_of(
 
 
 class EnvView:
-    """An env from outside its wrappers. ``problem`` is what an agent may know of it."""
+    """An env as seen through its wrappers. ``problem`` is what an agent may know of it."""
 
     def __init__(self, env: gym.Env[Any, Any], assumed: tuple[float, float] = (0.0, 1.0)) -> None:
         if not isinstance(env, gym.Env):
@@ -52,11 +51,13 @@ class EnvView:
         self.withheld: dict[str, str] = {}
         declared = getattr(self.world, "problem", None)
         self.inner = declared if isinstance(declared, Problem) else _from_spaces(env, assumed)
-        self.problem = self.inner
-        if self.wrappers.all:
-            self.problem = (
-                self._wrapped_world() if self.inner is declared else self._wrapped_other_env()
-            )
+        if not self.wrappers.all:
+            self.problem = self.inner
+        elif self.inner is declared:
+            self.problem = self._wrapped_world()
+        else:
+            kept = self.inner.keeping(["observation_space"], self._rewards().range)
+            self.problem = kept.withholding(self.withheld)
 
     @property
     def arranged(self) -> Problem:
@@ -76,10 +77,6 @@ class EnvView:
             checks_contexts = not self._observations_change
         return RoundCheck(self.world, self.wrappers, self.arms, self.contexts, checks_contexts)
 
-    def _wrapped_other_env(self) -> Problem:
-        kept = self.inner.keeping(["observation_space"], self._rewards().range)
-        return kept.withholding(self.withheld)
-
     def _wrapped_world(self) -> Problem:
         inner, actions = self.inner, self.env.action_space
         if not isinstance(actions, spaces.Discrete):
@@ -91,7 +88,7 @@ class EnvView:
         same_arms = arms is not None and np.array_equal(arms, np.arange(inner.arms))
         same = same_arms and not self._observations_change
         if isinstance(inner.observation_space, EncodedSpace) and not same:
-            self.withheld["models"] = self._because("columns or arms", self.wrappers.all)
+            self.withheld["models"] = _because("columns or arms", self.wrappers.all)
         rewards = self._rewards()
         build = functools.partial(
             Problem,
@@ -121,7 +118,7 @@ class EnvView:
                 arranged = build(count, observation_space=box, arm_features=low.shape[1])
                 self.feature_rows, self._arranged = arms, arranged.withholding(self.withheld)
         self.withheld["arm_features"] = (
-            self._because("observations or actions", self.wrappers.all)
+            _because("observations or actions", self.wrappers.all)
             if self.feature_rows is None
             else f"{named(self.wrappers.changing('action'))} moves the actions and not the rows of "
             "the observation. Give make_agent the env itself, or move the rows too"
@@ -132,7 +129,7 @@ class EnvView:
         if not self._observations_change:
             return np.array_equal(arms, np.arange(self.inner.arms))
         with suppress(UnknownEffect, TypeError, ValueError):  # they may not be arrays
-            return has_rows_of(self.wrappers, self.inner, arms)
+            return self.wrappers.has_rows_of(self.inner, arms)
         return False
 
     def _arms(self, count: int) -> Indices | None:
@@ -143,7 +140,7 @@ class EnvView:
                 return arms.astype(np.int64)
         for name in ("graph", "features", "policies"):
             if getattr(self.inner, name) is not None:
-                self.withheld[name] = self._because("actions", self.wrappers.changing("action"))
+                self.withheld[name] = _because("actions", self.wrappers.changing("action"))
         return None
 
     def _observation_space(self) -> spaces.Space[Any] | None:
@@ -156,9 +153,7 @@ class EnvView:
             return space
         if inner.kind != "contextual" or not space.is_np_flattenable:
             return None
-        with suppress(
-            UnknownEffect, AttributeError, TypeError, ValueError
-        ):  # they may not be arrays
+        with suppress(UnknownEffect, AttributeError, TypeError, ValueError):  # if not arrays
             images = self.wrappers.images("observation", self.world.instance.observations)
             self.contexts = np.array(images, dtype=np.float32)
         if isinstance(space, spaces.Box) and self.contexts is not None:
@@ -176,14 +171,14 @@ class EnvView:
         with suppress(AttributeError, ValueError):  # an arm is out of reach, or contexts merge
             seen = self.contexts if self._observations_change else self.world.instance.observations
             return TablePolicies(actions[self.world.advice].T, seen.reshape(len(seen), -1))
-        self.withheld["policies"] = self._because("observations or actions", self.wrappers.all)
+        self.withheld["policies"] = _because("observations or actions", self.wrappers.all)
         return None
 
     def _graph(self) -> Any:
         if self.inner.graph is None:
             return None
         if self.wrappers.sticky:
-            self.withheld["graph"] = self._because("actions", self.wrappers.sticky)
+            self.withheld["graph"] = _because("actions", self.wrappers.sticky)
         if self.arms is not None and "graph" not in self.withheld:
             changes = self.wrappers.changing("reward")
             reward = self.wrappers.function("reward") if changes else None
@@ -204,9 +199,7 @@ class EnvView:
         """
         inner, changes = self.inner, self.wrappers.changing("reward")
         if changes or self.wrappers.opaque:
-            self.withheld["reward_range"] = self._because(
-                "rewards", changes or self.wrappers.opaque
-            )
+            self.withheld["reward_range"] = _because("rewards", changes or self.wrappers.opaque)
         if not (changes and inner.has_range):
             return RewardRange(inner.reward_range, inner.unbounded_noise)
         unknown = RewardRange(inner.reward_bounds, inner.unbounded_noise)
@@ -216,7 +209,7 @@ class EnvView:
             return unknown
         try:
             if inner.unbounded_noise:
-                return noisy_rewards(self.wrappers, *inner.reward_range)
+                return self.wrappers.noisy_rewards(*inner.reward_range)
             paid = self.wrappers.images("reward", np.linspace(*inner.reward_range, 65).tolist())
         except UnknownEffect:
             if inner.graph is not None:
@@ -225,9 +218,9 @@ class EnvView:
         low, high = float(np.min(paid)), float(np.max(paid))
         return RewardRange((low, high), False) if low < high else unknown
 
-    @staticmethod
-    def _because(what: str, wrappers: list[Any]) -> str:
-        return f"{named(wrappers)} changes the {what} in a way that cannot be undone or foreseen"
+
+def _because(what: str, wrappers: list[Any]) -> str:
+    return f"{named(wrappers)} changes the {what} in a way that cannot be undone or foreseen"
 
 
 def _from_spaces(env: gym.Env[Any, Any], assumed: tuple[float, float]) -> Problem:

@@ -1,5 +1,6 @@
 """Checking, round by round, that an env's wrappers do what its problem takes them to do."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,17 @@ from bbw_gym.agent.wrapped.wrapper_effects import WrapperEffects, named
 from bbw_gym.support.arrays import Indices
 
 
+@dataclass(eq=False, repr=False)
 class RoundCheck:
     """Compares what an agent saw and chose with what the world showed and played."""
 
-    def __init__(
-        self,
-        world: Any,
-        wrappers: WrapperEffects,
-        arms: Indices,
-        contexts: Any,
-        checks_contexts: bool,
-    ) -> None:
-        self.world, self.wrapper_names, self.sticky = (
-            world,
-            named(wrappers.all),
-            bool(wrappers.sticky),
-        )
-        self.arms, self.contexts, self.checks_contexts = arms, contexts, checks_contexts
-        self.last: tuple[Any, int, int, int, int, bool] | None = None
-        self.played = -1  # the arm of the round before, which a sticky wrapper may repeat
+    world: Any
+    wrappers: WrapperEffects
+    arms: Indices  # the world's arm for each action
+    contexts: Any  # what each of the world's observations becomes, if the wrappers change it
+    checks_contexts: bool
+    last: tuple[Any, int, int, int, int, bool] | None = None  # what `chose` noted
+    played: int = -1  # the arm of the round before, which a sticky wrapper may repeat
 
     def __reduce__(self) -> Any:
         """A copy of an agent goes without the world, and so without this check."""
@@ -38,7 +31,7 @@ class RoundCheck:
         if self.checks_contexts:
             contexts = simulator.source.observations if self.contexts is None else self.contexts
             saw_context = np.array_equal(np.asarray(observation, "f4"), contexts[simulator.context])
-        pulls = simulator.pulls.copy() if self.sticky else simulator.pulls[arm]
+        pulls = simulator.pulls.copy() if self.wrappers.sticky else simulator.pulls[arm]
         self.last = simulator, simulator.restarts, simulator.accounts.round, arm, pulls, saw_context
 
     def confirm(self) -> None:
@@ -52,16 +45,17 @@ class RoundCheck:
             return  # this world did not play the round
         if not saw_context:
             raise ValueError(
-                f"{self.wrapper_names} changed an observation unforeseen, so the policies or the "
-                "arms' features would be misread. Write the change as a gym.ObservationWrapper"
+                f"{named(self.wrappers.all)} changed an observation unforeseen, so the policies "
+                "or the arms' features would be misread. Write the change as a "
+                "gym.ObservationWrapper"
             )
-        if self.sticky:
+        if self.wrappers.sticky:
             before, self.played = self.played, int(np.argmax(now - pulls))
             as_meant = self.played in (arm, before)
         else:
             as_meant = now[arm] > pulls
         if not as_meant:
             raise ValueError(
-                f"{self.wrapper_names} changed an action unforeseen, so the features, graph or "
-                "policies would belong to other arms. Write the change as a gym.ActionWrapper"
+                f"{named(self.wrappers.all)} changed an action unforeseen, so the features, graph "
+                "or policies would belong to other arms. Write the change as a gym.ActionWrapper"
             )

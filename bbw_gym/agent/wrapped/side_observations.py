@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.agent.wrapped.probing import with_tails
+from bbw_gym.agent.wrapped.wrapper_effects import with_tails
 from bbw_gym.support.arrays import Indices, Matrix
 
 MAX_KNOTS = 20_000
