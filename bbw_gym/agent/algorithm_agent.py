@@ -271,18 +271,18 @@ class AlgorithmAgent:
     ) -> Ticket:
         """Close an open decision. Unless it is cancelled, the algorithm learns from the reward."""
         with self._lock:
-            store, outcome = self.store, None
+            store = self.store
             ticket, number, notes, _ = decision = store.find(id)
+            if status == "cancelled":
+                store.remove(decision, status, None)
+                return ticket
             if self.round_check is not None and status == "settled" and number == store.made - 1:
                 self.round_check.confirm()  # only the latest decision's round can be checked
-            if status != "cancelled":
-                arm = ticket.action - self.inputs.first_action
-                outcome = self.inputs.outcome(arm, reward, info)
+            outcome = self.inputs.outcome(ticket.action - self.inputs.first_action, reward, info)
             store.remove(decision, status, outcome)
-            if outcome is not None:
-                store.unlearned[number] = notes, outcome
-                if not self.defers_learning:
-                    self.catch_up()
+            store.unlearned[number] = notes, outcome
+            if not self.defers_learning:
+                self.catch_up()
             return ticket
 
     def catch_up(self) -> None:
