@@ -146,11 +146,11 @@ def test_a_refused_call_does_not_reload_the_snapshot(opener):
 def test_a_choice_that_fails_is_undone(opener):
     def fail_after_drawing(*arguments):
         act(*arguments)
-        raise KeyboardInterrupt
+        raise ArithmeticError
 
     agent, plain = opener("uniform"), make_agent("uniform", COLOURS, 0)
     act, agent._replica.agent._act = agent._replica.agent._act, fail_after_drawing
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(ArithmeticError):
         agent.decide()
     assert outline(agent.decide() for _ in range(20)) == outline(plain.decide() for _ in range(20))
 
