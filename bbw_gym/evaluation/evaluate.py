@@ -89,6 +89,7 @@ class _Evaluator:
         self.policies = FixedPolicies(log, problem, inferred=not arms_known)
         self.overlap = Overlap(log, problem)
         seen = float(log.rewards.min()), float(log.rewards.max())
+        # The extreme rewards to assume, where the log says nothing of a decision.
         self.bounds = seen if seen[0] < seen[1] else problem.reward_bounds
         # An inferred range does not limit the intervals, unless every reward is 0 or 1.
         is_known = declared or np.isin(log.rewards, [0, 1]).all()

@@ -83,7 +83,7 @@ def read_log(
 
 
 def _unescaped(table: Table, layout: LogLayout) -> Table:
-    """Without the apostrophes that keep a spreadsheet from computing names and text."""
+    """The table without the apostrophes that ``DecisionLog`` puts before formula-like text."""
     frame = table.frame.copy(deep=False)
     for name in {"name", *layout.features} & set(frame.columns):
         if not is_typed(frame[name]):
@@ -94,7 +94,7 @@ def _unescaped(table: Table, layout: LogLayout) -> Table:
 
 
 def _earliest(error: RowError, read: Any) -> RowError:
-    """The error of the earliest faulty row, which a later column's check may be the one to find."""
+    """Columns are checked in turn, so read the rows above a fault again to find the first one."""
     try:
         if error.position > 0:
             read(error.position)

@@ -31,11 +31,6 @@ def folded(text: str) -> str:
     return tidy(text).casefold()
 
 
-def simplified(text: str) -> str:
-    """A name without differences of case, of character width, or of a final full stop."""
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
-
-
 def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
 

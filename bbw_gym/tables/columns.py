@@ -1,6 +1,7 @@
 """Reading a column as numbers, in any usual spelling, or as categories."""
 
 import io
+import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bbw_gym.support.arrays import Indices, Vector
-from bbw_gym.tables import cells
+from bbw_gym.tables.cells import BOOLEANS, category_name, is_missing, looks_numeric, number
 from bbw_gym.tables.table import Table, distinct, is_typed
 
 
@@ -21,15 +22,15 @@ def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
     they show none, 1.234 is a fraction unless the delimiter is a semicolon; the rest is refused.
     """
     readings = {name: _readings(table, name) for name in names}
-    evident = {next(iter(found)) for found in readings.values() if len(found) == 1}
-    evident = (evident | {table.decimal or ""}) - {""}
+    shown = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    shown = (shown | {table.decimal or ""}) - {""}
     numbers = {}
     for name, found in readings.items():
         if len(found) == 2:
             row = np.argmax(np.abs(found["."] - found[","]) > 0)
             text = table.cell(name, row)
             trusted = {"."} if "," not in text and table.delimiter != ";" else set()
-            marks = evident or trusted
+            marks = shown or trusted
             if len(marks) != 1:
                 hint = "say which with decimal='.' or decimal=','"
                 raise table.error(name, row, f"{text} could be a fraction or thousands; {hint}")
@@ -41,64 +42,56 @@ def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
 
 
 def required_numbers(
-    table: Table, names: list[str], what: str, gaps: Collection[str] = ()
+    table: Table, names: list[str], what: str, optional: Collection[str] = ()
 ) -> dict[str, Vector]:
-    """Columns that must hold a number, True or False in each row. Those in ``gaps`` may lack it."""
+    """Columns of numbers or booleans. Only ``optional`` ones may have missing values."""
     columns, marks = {name: table.frame[name] for name in names}, table.decimal_marks
     for name in [name for name in names if not is_typed(columns[name])]:
         codes, texts = distinct(columns[name])
-        texts = [cells.BOOLEANS.get(text.lower(), text) for text in texts]
-        words = [
-            not cells.is_missing(t) and all(np.isnan(cells.number(t, m)) for m in marks)
-            for t in texts
-        ]
+        texts = [BOOLEANS.get(text.lower(), text) for text in texts]
+        words = [not is_missing(t) and all(np.isnan(number(t, m)) for m in marks) for t in texts]
         if any(words):
-            row = np.argmax(np.array(words)[codes])
-            raise table.error(name, row, f"a {what} must be a number, not {texts[codes[row]]!r}")
+            fault = f"a {what} must be a number, not {texts[words.index(True)]!r}"
+            table.refuse(name, np.array(words)[codes], fault)
         columns[name] = pd.Series(np.array(texts, object)[codes], table.frame.index)
     numbers = numeric_columns(replace(table, frame=pd.DataFrame(columns, copy=False)), names)
     for name in names:
         values = numbers.setdefault(name, np.full(len(table.frame), np.nan))
-        if name not in gaps:
+        if name not in optional:
             table.refuse(name, np.isnan(values), f"the {what} is missing")
     return numbers
 
 
 def _readings(table: Table, name: str) -> dict[str, Vector]:
-    """A column's numbers under each decimal mark that fits; under "" if the mark is immaterial."""
+    """A column's numbers for each decimal mark that fits; for "" if both give the same."""
     column = table.frame[name]
     if is_typed(column):
         return {} if column.isna().all() else {"": column.to_numpy(np.float64, na_value=np.nan)}
     codes, texts = distinct(column)
-    if not any(map(cells.looks_numeric, texts[:1000])):
+    if not any(map(looks_numeric, texts[:1000])):
         return {}
-    parsed = {
-        m: np.array([cells.number(text, m) for text in texts])[codes] for m in table.decimal_marks
-    }
-    missing = np.array([cells.is_missing(text) for text in texts])[codes]
+    parsed = {m: np.array([number(text, m) for text in texts])[codes] for m in table.decimal_marks}
+    missing = np.array([is_missing(text) for text in texts])[codes]
     misfits = {mark: np.isnan(values) & ~missing for mark, values in parsed.items()}
     fitting = {mark: values for mark, values in parsed.items() if not misfits[mark].any()}
     if len(fitting) == 2 and np.array_equal(fitting["."], fitting[","], equal_nan=True):
         return {"": fitting["."]}
     is_categorical = not table.delimiter and isinstance(column.dtype, pd.CategoricalDtype)
     if not fitting and not is_categorical:
-        numeric = np.array([cells.looks_numeric(text) for text in texts])
+        numeric = np.array([looks_numeric(text) for text in texts])
         if numeric[codes].sum() >= np.sum(~missing) / 2:
             row = min(misfits.values(), key=np.sum).argmax()
-            raise table.error(
-                name,
-                row,
-                f"{texts[codes[row]]!r} is not a number that can be read. Write the number alone; "
-                "or, if these are categories, pass a DataFrame with the column as 'category'",
-            )
+            fix = "or, if these are categories, pass a DataFrame with the column as 'category'"
+            fault = f"{texts[codes[row]]!r} is not a number that can be read"
+            raise table.error(name, row, f"{fault}. Write the number alone; {fix}")
     return fitting
 
 
 def categories(table: Table, name: str) -> tuple[Indices, list[str]]:
     """Each row's category, and the categories' names in order. A missing value has the name ""."""
     codes, texts = distinct(table.frame[name])
-    names = [cells.category_name(text) for text in texts]
-    order = sorted(set(names), key=lambda name: (np.nan_to_num(cells.number(name, ".")), name))
+    names = [category_name(text) for text in texts]
+    order = sorted(set(names), key=lambda name: (np.nan_to_num(number(name, ".")), name))
     places = {name: place for place, name in enumerate(order)}
     return np.array([places[name] for name in names], np.int64)[codes], order
 
@@ -107,7 +100,8 @@ def refuse_respellings(table: Table, name: str, codes: Indices, texts: list[str]
     """Refuse a column in which one name is spelt in two ways, and say how to ``fix`` that."""
     spellings: dict[str, str] = {}
     for code, text in enumerate(texts):
-        if (first := spellings.setdefault(cells.simplified(text), text)) != text:
+        key = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+        if (first := spellings.setdefault(key, text)) != text:
             fault = f"{text!r} and {first!r} differ only in case, width or a full stop; {fix}"
             table.refuse(name, codes == code, fault)
 

@@ -47,8 +47,8 @@ class TableSpace(EncodedSpace):
         """For each column of text, the value that each category had in the source."""
         return {
             name: {category_name(value): value for value in self.originals[name].unique()}
-            for name, kinds in self.encoding.columns.items()
-            if kinds is not None
+            for name, levels in self.encoding.columns.items()
+            if levels is not None
         }
 
     def decode(self, observations: Observation) -> pd.DataFrame:
@@ -65,10 +65,10 @@ class TableSpace(EncodedSpace):
     def encode(self, table: Table) -> Observation:
         """The observations of another table, such as a log, that has this one's columns."""
         encoding, fillers = self.encoding, {}
-        numeric = [name for name, kinds in encoding.columns.items() if kinds is None]
-        numbers = required_numbers(table, numeric, "feature", gaps=encoding.with_gaps)
+        numeric = [name for name, levels in encoding.columns.items() if levels is None]
+        numbers = required_numbers(table, numeric, "feature", optional=encoding.incomplete)
         texts = {name: categories(table, name) for name in encoding.columns if name not in numbers}
-        for name in encoding.with_gaps:  # fill as this table did, if a served row shows how
+        for name in encoding.incomplete:  # fill as this table did, if a served row shows how
             values = self.served[:, encoding.names.index(name)]
             filled = values[self.served[:, encoding.names.index(f"{name} is missing")] > 0]
             fillers[name] = float(filled[0] if len(filled) else np.median(values))
@@ -141,7 +141,7 @@ class DatasetPolicies(FunctionPolicies):
         if getattr(policy, "feature_names_in_", None) is not None:
             return self._model_advice(policy, columns)
         features, width = self.space.encoding.columns, getattr(policy, "n_features_in_", None)
-        all_numbers = all(kinds is None for kinds in features.values())
+        all_numbers = all(levels is None for levels in features.values())
         if width == len(features) and (all_numbers or width != observations.shape[1]):
             dtype = np.float64 if all_numbers else object
             return self._model_advice(policy, columns[list(features)].to_numpy(dtype))

@@ -18,7 +18,7 @@ from bbw_gym.tables.table import ReadOptions, Table, is_typed, rows_where, uniqu
 DELIMITERS = [",", ";", "\t", "|"]
 HEAD_ROWS = 200  # the header must be among this many first rows
 MAX_CELL_LINES = 20  # a cell with more lines than this is taken for an unclosed quotation
-GAPS = {text for gap in MISSING for text in (gap, gap.upper(), gap.title())} | {"NaN"}
+NA_VALUES = {*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"}
 
 
 def delimiter_of(text: TextIO) -> str:
@@ -54,9 +54,11 @@ def read_delimited(source: str, text: TextIO, delimiter: str, options: ReadOptio
 
     def parse(typed: set[int]) -> pd.DataFrame:
         # A repeated header must not turn a column of numbers into text.
-        gaps = {i: GAPS | ({named[i]} if text_kind(named[i]) < NUMBER else set()) for i in typed}
+        nas = {
+            i: NA_VALUES | ({named[i]} if text_kind(named[i]) < NUMBER else set()) for i in typed
+        }
         dtypes = {i: object for i in range(width) if i not in typed}
-        settings = {"sep": delimiter, "decimal": mark or ".", "na_values": gaps, "dtype": dtypes}
+        settings = {"sep": delimiter, "decimal": mark or ".", "na_values": nas, "dtype": dtypes}
         return _parse(source, text, skipped, width, settings)
 
     frame = parse(numeric)

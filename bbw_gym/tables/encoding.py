@@ -19,47 +19,47 @@ MAX_CATEGORIES = 100
 class Encoding:
     """A number stays as it is, and text is one-hot. Flags for missing numbers come last."""
 
-    columns: dict[str, list[str] | None]  # each text column's categories, and None for numbers
-    with_gaps: list[str]  # the columns of numbers in which some are missing
+    columns: dict[str, list[str] | None]  # a text column's levels (categories); None for numbers
+    incomplete: list[str]  # the columns of numbers in which some are missing
 
     @property
     def names(self) -> list[str]:
         """The name of each entry of an observation."""
         return [
-            name if kinds is None else f"{name}={kind}"
-            for name, kinds in self.columns.items()
-            for kind in ([""] if kinds is None else kinds)
-        ] + [f"{name} is missing" for name in self.with_gaps]
+            name if levels is None else f"{name}={level}"
+            for name, levels in self.columns.items()
+            for level in ([""] if levels is None else levels)
+        ] + [f"{name} is missing" for name in self.incomplete]
 
     def encode(self, values: Mapping[str, Any], fillers: Mapping[str, float]) -> Observation:
         """Each column's ``values`` are its numbers, or what ``categories`` gives for its text."""
         blocks: list[Any] = []
-        for name, kinds in self.columns.items():
-            if kinds is not None:
+        for name, levels in self.columns.items():
+            if levels is not None:
                 codes, found = values[name]
-                code_of = {kind: code for code, kind in enumerate(found)}
-                blocks += [codes == code_of.get(kind, -1) for kind in kinds]
-            elif name in self.with_gaps:
+                code_of = {level: code for code, level in enumerate(found)}
+                blocks += [codes == code_of.get(level, -1) for level in levels]
+            elif name in self.incomplete:
                 blocks.append(np.where(np.isnan(values[name]), fillers[name], values[name]))
             else:
                 blocks.append(values[name])
-        blocks += [np.isnan(values[name]) for name in self.with_gaps]
+        blocks += [np.isnan(values[name]) for name in self.incomplete]
         return np.ascontiguousarray(np.array(blocks, np.float32).T)
 
     def decode(self, observations: Observation) -> pd.DataFrame:
         """The table's columns, as far as they can be recovered from observations."""
         frame: dict[str, Any] = {}
         start = 0
-        for name, kinds in self.columns.items():
-            block = observations[:, start : start + (1 if kinds is None else len(kinds))]
+        for name, levels in self.columns.items():
+            block = observations[:, start : start + (1 if levels is None else len(levels))]
             start += block.shape[1]
-            if kinds is None:
+            if levels is None:
                 frame[name] = block[:, 0].astype(np.float64)
             else:
                 flags = np.column_stack([block, np.full(len(block), 0.5)])  # last: a rare category
-                values = [kind or np.nan for kind in (*kinds, "")]
+                values = [level or np.nan for level in (*levels, "")]
                 frame[name] = np.array(values, dtype=object)[flags.argmax(axis=1)]
-        for place, name in enumerate(self.with_gaps, start):
+        for place, name in enumerate(self.incomplete, start):
             frame[name][observations[:, place] > 0.5] = np.nan
         return pd.DataFrame(frame)
 
@@ -81,12 +81,12 @@ def fit_encoding(
             if np.isnan(numbers[name]).any():
                 medians[name] = float(np.nanmedian(numbers[name]))
             continue
-        codes, kinds = values[name] = categories(table, name)
-        if len(kinds) > MAX_CATEGORIES:
+        codes, levels = values[name] = categories(table, name)
+        if len(levels) > MAX_CATEGORIES:
             counts = np.bincount(codes)
             commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-            kinds = [kinds[code] for code in sorted(commonest) if counts[code] > 1]
-        columns[name] = kinds
+            levels = [levels[code] for code in sorted(commonest) if counts[code] > 1]
+        columns[name] = levels
     encoding = Encoding(columns, list(medians))
     if not encoding.names:
         raise ValueError(f"no column of {table.source} has numbers or repeated values")

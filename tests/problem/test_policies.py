@@ -1,10 +1,12 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.spaces import Discrete
 
 from bbw_gym import Problem
+from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.support import checks
 
 
@@ -38,3 +40,17 @@ def test_a_model_of_one_feature_reads_a_discrete_observation():
     model = DecisionTreeClassifier().fit([[0], [1], [2]], [2, 0, 1])
     policies = Problem(3, observation_space=Discrete(3)).as_policies([model])
     assert policies.advise([0, 1, 2]).tolist() == [[2], [0], [1]]
+
+
+def test_a_model_must_answer_for_every_row():
+    with pytest.raises(ValueError, match=r"the shape \(2,\) for 1 rows"):
+        advice_of([1, 2])
+
+
+def test_a_model_gets_its_columns_and_its_rewards_are_matched_to_the_arms():
+    model = SimpleNamespace(
+        feature_names_in_=["B", "A"],
+        predict=lambda frame: pd.DataFrame({"blue": frame.iloc[:, 0], "red": frame["A"]}),
+    )
+    rows = pd.DataFrame({"a": [1.0], "b": [2.0], "unused": [3.0]})
+    assert ask_model(model, rows, 2, ("red", "blue"), str.lower).tolist() == [[1.0, 2.0]]
