@@ -113,9 +113,9 @@ class Paper(Epochs):
     def restart(self):
         self.totals, self.z, self.qs = np.zeros(self.s.n), np.zeros(2), np.zeros(0)
 
-    def teach_base(self, losses, fed, guess=0):
+    def teach_base(self, losses, delivered, guess=0):
         chances = self.qs[-1] * self.s.on_arms(self.p, self.advice)
-        self.totals += self.s.estimate(chances, self.advice, losses, guess) if fed else guess
+        self.totals += self.s.estimate(chances, self.advice, losses, guess) if delivered else guess
 
 
 class SquareRootPaper(Paper):

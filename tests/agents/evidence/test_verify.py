@@ -1,7 +1,8 @@
 import numpy as np
 
+from bbw_agents.evidence.single_layers import FixedCandidate
 from bbw_agents.evidence.verify import Verifier
-from helpers import mean_regret
+from bbw_gym.experiments.runs.loop import run_episode
 
 
 class PrefersLosses:
@@ -56,17 +57,19 @@ def test_verify_passes_bobw():
     assert specialist.restarts < 1
 
 
-def test_the_rigs_leave_an_agents_play_as_it_is():
+def test_counting_the_leads_leaves_the_play_as_it_is():
     class Worst:
         def act(self, observation):
-            return int(env.unwrapped.means.argmin())
+            return int(means.argmin())
 
         def update(self, action, reward, info):
             pass
 
     verifier = Verifier(horizon=2000, seeds=1, parameters={"specialists": [Worst()], "caution": 2})
-    run = verifier.run(env := verifier.make(), 0, None)
-    assert run.regret == mean_regret(env, "bobw", 1, **verifier.parameters)
+    means, (agent, epochs) = verifier.env.unwrapped.means, verifier.build()
+    agent.player.algorithm = FixedCandidate(epochs.inner, best := int(means.argmax()))
+    run = verifier.run(0, best)
+    assert run.regret == run_episode(verifier.env, agent, 0).regret[-1]
     assert run.led < 0.2
     assert run.restarts == 0
 
