@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from bbw_gym.evaluation.evaluate import evaluate
     from bbw_gym.experiments.animation import animate
     from bbw_gym.experiments.check_agent import check_agent
+    from bbw_gym.experiments.check_world import check_world
     from bbw_gym.experiments.compare import compare
     from bbw_gym.experiments.results.results import Results
     from bbw_gym.experiments.suite.results import SuiteResults
     from bbw_gym.experiments.suite.running import suite
+    from bbw_gym.isolation.copying import Shared
     from bbw_gym.storage.history import read_history
     from bbw_gym.studies.store import load_results
     from bbw_gym.studies.study import Study
@@ -32,10 +34,12 @@ __all__ = [
     "DecisionLog",
     "Problem",
     "Results",
+    "Shared",
     "Study",
     "SuiteResults",
     "animate",
     "check_agent",
+    "check_world",
     "compare",
     "evaluate",
     "load_agent",
@@ -54,6 +58,8 @@ _LAZY = {
     "read_history": "bbw_gym.storage.history",
     "animate": "bbw_gym.experiments.animation",
     "check_agent": "bbw_gym.experiments.check_agent",
+    "check_world": "bbw_gym.experiments.check_world",
+    "Shared": "bbw_gym.isolation.copying",
     "evaluate": "bbw_gym.evaluation.evaluate",
     "make_vec": "bbw_gym.worlds.vector.env",
     "Study": "bbw_gym.studies.study",

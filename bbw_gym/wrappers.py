@@ -12,15 +12,15 @@ from bbw_gym.agent import problem_of
 from bbw_gym.agent.wrapped.wrapper_effects import HARMLESS
 from bbw_gym.problem.problem import UNBOUNDED
 from bbw_gym.support.arrays import Observation
-from bbw_gym.worlds.base import world_of
-from bbw_gym.worlds.measures import MEASURES
+from bbw_gym.worlds.measures import MEASURES, totals_of
+from bbw_gym.worlds.protocol import playable
 
 
 class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Puts each of the world's measures into the ``info`` of an episode's last step.
 
     The keys are ``regret``, ``observed_regret``, ``reward`` and ``dynamic_regret``. ``KEYS`` lists
-    them, for the ``info_keywords`` of Stable-Baselines3's monitors.
+    them, for the ``info_keywords`` of Stable-Baselines3's monitors. A world's own measures follow.
 
     A ``TimeLimit`` may lie inside it or outside. Any other wrapper that ends episodes goes inside.
 
@@ -31,12 +31,12 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         ({}, 1.0)
     """
 
-    KEYS = tuple(MEASURES)  # for the info_keywords of SB3's monitors
+    KEYS = tuple(MEASURES)
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self._world = world_of(env)
+        self._world = playable(env)
         self._steps_left = math.inf
 
     def reset(
@@ -49,7 +49,7 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps_left -= 1
         if terminated or truncated or self._steps_left <= 0:
-            info = info | {name: float(self._world.accounts.total(name)) for name in MEASURES}
+            info = info | totals_of(self._world.curve)
         return observation, reward, terminated, truncated, info
 
     def _outer_limit(self) -> float:

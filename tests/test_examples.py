@@ -54,6 +54,15 @@ def test_look_inside_forgets_and_ends_on_the_best_arm(run):
     assert Path("bbw-inside.png").stat().st_size > 10_000
 
 
+def test_a_world_of_ones_own_gives_a_figure_in_under_40_lines(run, uncompiled):
+    assert len((EXAMPLES / "switching_cost.py").read_text().splitlines()) < 40
+    results = run("switching_cost.py")[0]["results"]
+    regrets = results.select(agents="ucb1").summary()["mean"]
+    assert regrets.is_monotonic_increasing
+    assert results.summary("switches")["mean"].min() > 10
+    assert Path("switching.pdf").stat().st_size > 5000
+
+
 def test_ppo_learns(monkeypatch, tmp_path):
     extra("stable_baselines3")
     monkeypatch.chdir(tmp_path)

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from bbw_gym.agent.saving.agent_file import holds_code, without_code
 from bbw_gym.agent.specs import AgentSpec, UnservedProblem, agent_specs, refuse_unmet
-from bbw_gym.agent.user_algorithm import built, is_algorithm, spec_of
+from bbw_gym.agent.user_algorithm import built, spec_of
 from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
@@ -75,16 +75,6 @@ def make_agent(
     if view is not None:
         agent.attach_to(view)
     return agent
-
-
-def as_entrant(given: Any) -> Any:
-    """An algorithm's class, or a ``partial`` of one, as a callable ``(problem, seed) -> agent``.
-
-    Anything else is returned as it is.
-    """
-    if isinstance(given, functools.partial) and is_algorithm(given.func) and not given.args:
-        return functools.partial(make_agent, cast(type, given.func), **given.keywords)
-    return functools.partial(make_agent, given) if is_algorithm(given) else given
 
 
 def _with_range(

@@ -82,12 +82,12 @@ def figure_options(width: str | None, band: str | None, runs: int | None) -> dic
 
 def make_world(id: str, options: dict[str, Any], settings: list[str] | None) -> Any:
     """A world from those of a command's options that were given, and from its ``--set``."""
+    from bbw_gym.studies import named_worlds
     from bbw_gym.support import checks
-    from bbw_gym.worlds.registration import make_env, world_ids
 
     keywords = {key: value for key, value in options.items() if value is not None}
-    with checks.located(checks.one_of("world", id, world_ids())):
-        return make_env(id, **keywords | parsed_settings(settings))
+    with checks.located(id):
+        return named_worlds.make_world(id, keywords | parsed_settings(settings))[0]
 
 
 def parsed_settings(settings: list[str] | None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import gymnasium as gym
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.results.results import Results
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.reports.panels import label_ends, new_figure, style_axes
@@ -38,7 +39,10 @@ TITLES = {"MAB": "Multi-armed", "Graph": "Feedback graph"}
 def demo_matches(horizon: int) -> list[Match]:
     return [
         Match(
-            f"{world} {scene}", agent, gym.make(world_id(world), horizon=horizon, **keywords), agent
+            f"{world} {scene}",
+            agent,
+            gym.make(world_id(world), horizon=horizon, **keywords),
+            AgentMaker(agent),
         )
         for world, rivals in RIVALS.items()
         for scene, keywords in SCENES.items()

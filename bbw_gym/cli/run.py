@@ -77,7 +77,7 @@ def compare(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            help="A world's id (unless you give --data), then agents: names or file.py:Class."
+            help="A world (unless you give --data), then agents: names or file.py:Class."
         ),
     ] = None,
     data: Annotated[Path | None, typer.Option(help="A table to make the world from.")] = None,
@@ -113,7 +113,6 @@ def compare(
     from bbw_gym.support import checks
     from bbw_gym.worlds.measures import MEASURES
 
-    checks.one_of("measure", measure, MEASURES)
     names = names or []
     if data and not any(name.startswith("BBW-") for name in names[:1]):
         names = ["BBW-Dataset-v0", *names]
@@ -132,10 +131,11 @@ def compare(
     if report:
         report.mkdir(parents=True, exist_ok=True)
     env = make_world(world, given, settings)
+    checks.one_of("measure", measure, [*MEASURES, *getattr(env.unwrapped, "MEASURES", ())])
     usual = ["bobw", "linucb", "uniform"] if data else ["bobw", "uniform"]
-    entrants = {name: load(name).value if ":" in name else name for name in agents or usual}
+    loaded = {name: load(name).value if ":" in name else name for name in agents or usual}
     note(COMPILING)
-    results = compare(env, entrants, seeds, jobs, timeout=timeout)
+    results = compare(env, loaded, seeds, jobs, timeout=timeout)
     _print_summary(results, measure)
     if out:
         figure = results.plot(measure, log_x=log_x, log_y=log_y, **look)
@@ -154,7 +154,7 @@ def _print_ranking(results: "Results", measure: str) -> None:
     from bbw_gym.reports.tables import ranking_text
 
     print_table(ranking_text(results.ranking(measure)), text_columns=4)
-    typer.echo(rule(measure))
+    typer.echo(rule(results.measure(measure)))
 
 
 def _print_summary(results: "Results", measure: str) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.agent.making import as_entrant, make_agent
+from bbw_gym.agent.maker import AgentMaker
+from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.specs import agent_specs
 from bbw_gym.evaluation.fixed_policies import parameters_of
 from bbw_gym.problem import Problem
@@ -16,32 +17,30 @@ from bbw_gym.support import checks
 from bbw_gym.support.randomness import stream
 
 
-def maker_of(entrant: Any, problem: Problem) -> Callable[[int], Any] | None:
-    """A callable ``seed -> agent`` if the entrant learns, and None if it is a fixed policy."""
-    if isinstance(entrant, str):
-        if entrant in agent_specs() and entrant in problem.arm_names:
+def maker_of(given: Any, problem: Problem) -> Callable[[int], Any] | None:
+    """A callable ``seed -> agent`` if what is given learns, and None if it is a fixed policy."""
+    if isinstance(given, str):
+        if given in agent_specs() and given in problem.arm_names:
             raise ValueError(
-                f"{entrant!r} is both an agent and an arm. For the arm give its index, "
-                f"{problem.arm_names.index(entrant)}; for the agent give "
-                f"functools.partial(make_agent, {entrant!r})"
+                f"{given!r} is both an agent and an arm. For the arm give its index, "
+                f"{problem.arm_names.index(given)}; for the agent give "
+                f"functools.partial(make_agent, {given!r})"
             )
-        if problem.arm_names and entrant not in agent_specs():
+        if problem.arm_names and given not in agent_specs():
             return None
-        return functools.partial(
-            make_agent, checks.one_of("agent", entrant, agent_specs()), problem
-        )
-    if checks.acts_and_updates(entrant) and not isinstance(entrant, type):
-        return functools.partial(_copy_of, entrant, problem)
-    entrant = as_entrant(entrant)
-    if callable(entrant) and _builds(entrant):
-        return functools.partial(_built, entrant, problem)
+        return functools.partial(make_agent, checks.one_of("agent", given, agent_specs()), problem)
+    maker = AgentMaker.of(given)
+    if maker.is_made:
+        return functools.partial(_copy_of, given, problem)
+    if maker.is_algorithm or (maker.builds and _takes_problem_and_seed(given)):
+        return functools.partial(_built, maker, problem)
     return None
 
 
-def _builds(function: Callable[..., Any]) -> bool:
+def _takes_problem_and_seed(function: Callable[..., Any]) -> bool:
     """Whether it is called as ``(problem, seed)``, and not with an observation."""
     inner = function.func if isinstance(function, functools.partial) else function
-    if isinstance(inner, type) or inner is make_agent:
+    if isinstance(inner, type):
         return True
     places = [
         each

@@ -1,19 +1,18 @@
-"""Filming one run: what the agent believes, what it plays, and what is true."""
+"""An animation of one run: what the agent believes, what it plays, and what is true."""
 
-import functools
 import inspect
 import math
 from typing import Any
 
 import numpy as np
 
-from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.match import Env, Match
 from bbw_gym.reports.gif import Animation
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 from bbw_gym.worlds.base import World, world_of
-from bbw_gym.worlds.measures import MEASURES
+from bbw_gym.worlds.measures import MEASURES, totals_of
 from bbw_gym.worlds.simulation.sources import RandomRows
 
 MOST_ROUNDS = 1_000_000
@@ -32,7 +31,7 @@ def animate(
     measure: str = "regret",
     title: str | None = None,
 ) -> Animation:
-    """Film an agent as it learns, for a notebook to show or to ``save`` as a GIF file.
+    """Show an agent as it learns, for a notebook to show or to ``save`` as a GIF file.
 
     The run is the one that ``compare`` makes with this seed. It is played by copies, so the env and
     the agent are left as they are. The estimates are the agent's ``scores`` if it has them, and
@@ -49,7 +48,7 @@ def animate(
         title: By default, the agent's name.
     """
     world, seed = world_of(env), checks.whole("a seed", seed, 0, checks.MAX_SEED)
-    checks.one_of("measure", measure, MEASURES)
+    checks.one_of("measure", measure, {**MEASURES, **world.MEASURES})
     rounds = min(
         world.horizon, checks.whole("rounds", world.horizon if rounds is None else rounds, 1)
     )
@@ -58,11 +57,17 @@ def animate(
     stops = frame_rounds(rounds, checks.whole("frames", frames, 2, MOST_FRAMES))
     contexts = _contexts(world)
     context = checks.whole("context", context, 0, contexts - 1)
-    name, entrant = _entrant(agent)
+    maker = AgentMaker.of(agent)
+    if not (maker.builds or maker.is_made):
+        raise TypeError(
+            "an agent is a name, a callable (problem, seed) -> agent, or an object with the "
+            f"methods act and update, not {agent!r}"
+        )
+    name = "the agent" if maker.name == "<lambda>" else maker.name
     title = name if title is None else str(title)
     title += f", in context {context} of {contexts}" * (contexts > 1)
-    with Match("", name, env, entrant).fresh(seed, lend=False) as (match, _):
-        return _film(match.env, match.seat(seed), seed, stops, context, measure, title)
+    with Match("", name, env, maker).isolated(seed) as match:
+        return _record(match.env, match.build(seed), seed, stops, context, measure, title)
 
 
 def frame_rounds(rounds: int, frames: int) -> list[int]:
@@ -85,26 +90,7 @@ def _contexts(world: World) -> int:
     return len(source.means)
 
 
-def _entrant(agent: Any) -> tuple[str, Any]:
-    if isinstance(agent, str):
-        return agent, agent
-    if not isinstance(agent, type) and checks.acts_and_updates(agent):
-        recipe = agent.recipe if isinstance(agent, AlgorithmAgent) else None
-        return recipe[0] if recipe else type(agent).__name__, functools.partial(_given, agent)
-    if not callable(agent):
-        raise TypeError(
-            "an agent is a name, a callable (problem, seed) -> agent, or an object with the "
-            f"methods act and update, not {agent!r}"
-        )
-    name = getattr(agent, "__name__", "")
-    return name if name.isidentifier() else "the agent", agent
-
-
-def _given(agent: Any, problem: Any, seed: int) -> Any:
-    return agent
-
-
-def _film(
+def _record(
     env: Env, agent: Any, seed: int, stops: list[int], context: int, measure: str, title: str
 ) -> Animation:
     if not checks.acts_and_updates(agent):
@@ -121,7 +107,7 @@ def _film(
     for round in range(1, stops[-1] + 1):
         if here := simulator.context == context:
             seen = observation
-        action, before = agent.act(observation), (simulator.pulls.copy(), world.accounts.reward)
+        action, before = agent.act(observation), (world.pulls, _paid(world))
         observation, reward, terminated, truncated, info = env.step(action)
         arm = _arm_played(world, action, float(reward), *before)
         agent.update(action, reward, info)
@@ -135,7 +121,7 @@ def _film(
             if scored and seen is not None:
                 estimates = _scores(agent, seen, arms)
             means = simulator.low + (simulator.high - simulator.low) * shares
-            frames.append((round, estimates, means, plays.copy(), world.accounts.total(measure)))
+            frames.append((round, estimates, means, plays.copy(), totals_of(world.curve)[measure]))
         if terminated or truncated:
             break
     still = simulator.attacked or world.plan.schedule is None
@@ -143,16 +129,20 @@ def _film(
         title,
         "estimate: the agent's scores" if scored else "estimate: the average of the arm's rewards",
         "true mean" if still else "true mean in force",
-        MEASURES[measure].label,
+        {**MEASURES, **world.MEASURES}[measure].label,
         world.arm_names or tuple(map(str, range(arms))),
         *map(np.array, zip(*frames, strict=True)),
     )
 
 
+def _paid(world: World) -> float:
+    return world.accounts.reward - world.own_accounts.cost
+
+
 def _arm_played(world: World, action: Any, reward: float, pulls: Any, total: float) -> int:
     """The action, once it is known that the agent and the world saw the same round."""
-    arm = int((world.simulator.pulls - pulls).argmax())
-    if arm != action or not math.isclose(total + reward, world.accounts.reward, abs_tol=1e-9):
+    arm = int((world.pulls - pulls).argmax())
+    if arm != action or not math.isclose(total + reward, _paid(world), abs_tol=1e-9):
         raise ValueError(
             "a wrapper changes the arms or the rewards, so the agent's estimates cannot be set "
             "beside the true means; animate the world without it"

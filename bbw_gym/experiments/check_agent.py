@@ -1,17 +1,16 @@
 """``check_agent``: the agents' counterpart of Gymnasium's ``check_env``."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from bbw_gym.agent import make_agent, problem_of
+from bbw_gym.agent import problem_of
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.making import as_entrant
+from bbw_gym.agent.maker import AgentMaker, AgentSource
 from bbw_gym.compiled import Part
-from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
 ARMS = 3
@@ -19,27 +18,25 @@ KINDS = ("mab", "graph", "linear", "contextual", "linear-contextual")
 WINDOW = 1000  # rounds over which a preference is judged
 
 
-class Advice(NamedTuple):
+class Hints(NamedTuple):
     generator: str
     sign: str
     learning: str
 
 
-FOR_AGENTS = Advice(
+FOR_AGENTS = Hints(
     "np.random.default_rng(seed)",
     "update() gets a reward, where more is better; a paper's loss is 1 - reward.",
     "update() changes what act() reads",
 )
-FOR_ALGORITHMS = Advice(
+FOR_ALGORITHMS = Hints(
     "the rng that choose() is given",
     "learn() gets losses, where less is better, and maximise() plays the highest score.",
     "learn() changes what choose() reads",
 )
 
 
-def check_agent(
-    agent: str | type | Callable[[Problem, int], Any], kind: str = "mab", rounds: int = 200_000
-) -> None:
+def check_agent(agent: AgentSource, kind: str = "mab", rounds: int = 200_000) -> None:
     """Raise an ``AssertionError`` that says in plain words what is wrong with an agent.
 
     It looks for invalid actions, an ignored seed, a failure to learn, a taste for losses, and
@@ -55,21 +52,21 @@ def check_agent(
     Examples:
         >>> check_agent("ucb1", rounds=2000)
     """
-    if not (isinstance(agent, str) or callable(agent)):
+    if not (maker := AgentMaker.of(agent)).builds:
         raise TypeError("pass the agent's class, not an instance: the checks need fresh ones")
-    trial = _Trial(agent, kind, checks.whole("rounds", rounds, 2 * WINDOW))
-    if trial.is_algorithm:
-        trial.check_indices()
-    trial.check_seeding()
-    trial.check_learning()
-    trial.check_long_run()
+    checker = _AgentChecks(maker, kind, checks.whole("rounds", rounds, 2 * WINDOW))
+    if checker.is_algorithm:
+        checker.check_indices()
+    checker.check_seeding()
+    checker.check_learning()
+    checker.check_long_run()
 
 
-class _Trial:
-    def __init__(self, entrant: Any, kind: str, rounds: int) -> None:
-        self.entrant, self.rounds = as_entrant(entrant), rounds
-        self.is_algorithm = self.entrant is not entrant
-        self.advice = FOR_ALGORITHMS if self.is_algorithm else FOR_AGENTS
+class _AgentChecks:
+    def __init__(self, maker: AgentMaker, kind: str, rounds: int) -> None:
+        self.maker, self.rounds = maker, rounds
+        self.is_algorithm = maker.is_algorithm and not isinstance(maker.source, str)
+        self.hints = FOR_ALGORITHMS if self.is_algorithm else FOR_AGENTS
         self.kind = checks.one_of("kind", kind, KINDS)
 
     def check_indices(self) -> None:
@@ -89,7 +86,7 @@ class _Trial:
         if first != start(0):
             raise AssertionError(
                 "The agent ignores its seed: two runs with the same seed chose different actions. "
-                f"Draw only from {self.advice.generator}, and keep no state outside the agent."
+                f"Draw only from {self.hints.generator}, and keep no state outside the agent."
             )
         env = self.world([0.4, 0.5, 0.6])
         states = [_generator_states(self.build(env, seed)) for seed in (0, 1)]
@@ -118,12 +115,12 @@ class _Trial:
         if shares[worst] > 0.6 and moved.count((worst + 1) % ARMS) > WINDOW:
             raise AssertionError(
                 f"The agent prefers losses: with the means {means} it settled on the worst arm. "
-                + self.advice.sign
+                + self.hints.sign
             )
         raise AssertionError(
             f"The agent does not learn: after {self.rounds:,} rounds with the means {means} it "
             f"played the best arm {shares[np.argmax(means)]:.0%} of the time. Check that "
-            f"{self.advice.learning}, and that every arm gets tried."
+            f"{self.hints.learning}, and that every arm gets tried."
         )
 
     def check_long_run(self) -> None:
@@ -183,10 +180,10 @@ class _Trial:
         return gym.make(**instances[self.kind], horizon=self.rounds, noise=noise)
 
     def build(self, env: gym.Env[Any, Any], seed: int) -> Any:
-        if isinstance(self.entrant, str):
-            return make_agent(self.entrant, env, seed)
+        if isinstance(self.maker.source, str):
+            return self.maker(env, seed)
         try:
-            return self.entrant(problem_of(env), seed)
+            return self.maker(problem_of(env), seed)
         except Exception as error:
             raise AssertionError(
                 f"Building the agent from (problem, seed) raised {error!r}."

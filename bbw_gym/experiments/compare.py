@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, cast
 
+from bbw_gym.agent.maker import AgentMaker, AgentSource, name_of
 from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts, world_name
 from bbw_gym.experiments.results.results import Results
-from bbw_gym.experiments.runs.match import Entrant, Env, Failure, Match, seed_list
+from bbw_gym.experiments.runs.match import Env, Failure, Match, seed_list
 from bbw_gym.experiments.workers.dispatch import play_all
 from bbw_gym.experiments.workers.preflight import Preflight
 from bbw_gym.experiments.workers.time_limit import checked_timeout
 
-Agents = Entrant | Sequence[Entrant] | Mapping[str, Entrant]
+Agents = AgentSource | Sequence[AgentSource] | Mapping[str, AgentSource]
 
 
 def compare(
@@ -41,11 +42,11 @@ def compare(
         The runs, with their tables, figures and report.
     """
     worlds = dict(env) if isinstance(env, Mapping) else {world_name(env): env}
-    entrants = labelled_agents(agents)
+    makers = labelled_agents(agents)
     matches = [
-        Match(str(world), agent, each, entrant)
+        Match(str(world), agent, each, maker)
         for world, each in worlds.items()
-        for agent, entrant in entrants.items()
+        for agent, maker in makers.items()
     ]
     return run_matches(matches, seeds, jobs, progress, checked_timeout(timeout))
 
@@ -62,40 +63,38 @@ def run_matches(
     if not matches:
         raise ValueError("there is nothing to compare: give at least one world and one agent")
     worlds = {world: WorldFacts.of(env) for world, env in {m.world: m.env for m in matches}.items()}
-    with closing(Preflight(timeout)) as trials:
-        flagged = [(match.world, match.agent) for match in matches if trials.rehearse(match)]
-    agents = {match.agent: AgentFacts.of(match.entrant) for match in matches}
+    with closing(Preflight(timeout)) as preflight:
+        flagged = [(match.world, match.agent) for match in matches if preflight.check(match)]
+    agents = {match.agent: AgentFacts.of(match.maker) for match in matches}
     runs = [(index, seed) for index in range(len(matches)) for seed in seeds]
-    episodes = {}
+    records = {}
     with closing(
         play_all(matches, runs, jobs=jobs, progress=progress, timeout=timeout)
     ) as outcomes:
         for run, outcome in outcomes:
             if isinstance(outcome, Failure):
                 raise outcome.exception()
-            episodes[run] = outcome
-    finished = [(matches[i].world, matches[i].agent, s, episodes[i, s]) for i, s in runs]
+            records[run] = outcome
+    finished = [(matches[i].world, matches[i].agent, s, records[i, s]) for i, s in runs]
     return Results.of(finished, worlds, agents, flagged)
 
 
-def labelled_agents(agents: Agents) -> dict[str, Entrant]:
+def labelled_agents(agents: Agents) -> dict[str, AgentMaker]:
     """The agents by their labels, however they were given."""
     if isinstance(agents, Mapping):
-        pairs = [(str(label), entrant) for label, entrant in agents.items()]
+        pairs = [(str(label), agent) for label, agent in agents.items()]
     else:
         single = isinstance(agents, str) or not isinstance(agents, Iterable)
-        entrants: Iterable[Any] = [agents] if single else cast(Iterable[Any], agents)
-        pairs = [
-            (e if isinstance(e, str) else getattr(e, "__name__", type(e).__name__), e)
-            for e in entrants
-        ]
-    labels = [label for label, _ in pairs]
-    for label, entrant in pairs:
-        if labels.count(label) > 1:
+        listed: Iterable[Any] = [agents] if single else cast(Iterable[Any], agents)
+        pairs = [(each if isinstance(each, str) else name_of(each), each) for each in listed]
+    makers: dict[str, AgentMaker] = {}
+    for label, agent in pairs:
+        if label in makers:
             raise ValueError(f"two agents are called {label!r}; pass a dict to give them labels")
-        if not (isinstance(entrant, str) or callable(entrant)):
+        makers[label] = AgentMaker.of(agent)
+        if not makers[label].builds:
             raise TypeError(
-                f"an agent is a name or a callable (problem, seed) -> agent, not {entrant!r}: "
+                f"an agent is a name or a callable (problem, seed) -> agent, not {agent!r}: "
                 "each run needs a fresh one, so pass the class and not an instance"
             )
-    return dict(pairs)
+    return makers

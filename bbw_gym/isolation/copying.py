@@ -1,203 +1,124 @@
-"""Giving a run, or an episode, its own copy of all the state that a user handed in.
-
-Objects are copied. Functions, classes and modules keep their identity, so nothing compiles again;
-instead their variables are swapped for copies while the run goes on, and swapped back afterwards.
-"""
+"""A deep copy that also finds the variables of all the user's code that it meets."""
 
 import copyreg
+import functools
+import hashlib
 import io
 import pickle
 import random
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from types import GeneratorType, MethodType
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass
+from types import CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from typing import Any, Generic, Self, TypeVar
 
-import cloudpickle
 import numpy as np
 
-from bbw_gym.isolation.swap import Key, Swap
-from bbw_gym.isolation.variables import (
-    Scope,
-    behind,
-    is_code,
-    is_constant,
-    is_users,
-    scopes_of,
-)
+from bbw_gym.isolation.ownership import is_users
+from bbw_gym.isolation.variables import Scope, code_behind, scopes_of
 
 T = TypeVar("T")
+Variables = list[tuple[Scope, dict[str, Any]]]
 
-LARGE = 2**20  # bytes; an array of this size is lent read-only until something tries to write to it
-_FUNCTION_STATE = ("__defaults__", "__kwdefaults__")
+_ATOMS = (type(None), int, float, complex, str, bytes, range, np.number, np.bool_)
 
 
-class Fresh(Generic[T]):
-    """``with fresh as copy:`` works on a copy of ``given``, and goes on with it the next time.
+@dataclass(eq=False)
+class Shared(Generic[T]):
+    """Holds one value that runs and episodes use as it is, where all else is copied for them.
 
-    A variable whose original is seen to change in between is driven from outside, like an agent
-    that a schedule watches. Its copy would lag, so the original is used from then on.
+    Use it for what a schedule should watch while your own loop changes it, or for a table that is
+    too large to copy. It is shared within one process, so each worker has a copy of its own.
+
+    Attributes:
+        value: The value. Read it, change it or replace it at any time.
+    """
+
+    value: T
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Copier(pickle.Pickler):
+    """Pickles what it is given, and then the variables of each piece of code that it met there.
+
+    Code, and all that cannot be copied, stays out of the pickle and is listed in ``kept``.
 
     Args:
-        keep: Says which objects are to stay the originals.
-        scopes: Variables inside the kept objects that are to be copied after all.
-        lend: Whether to lend large arrays. If ``lent`` and the work fails, do it again without.
-
-    >>> def count(seen=[]):
-    ...     seen.append(1)
-    ...     return len(seen)
-    >>> count.__module__ = "mine"
-    >>> with Fresh(count) as copy:
-    ...     copy(), copy()
-    (1, 2)
-    >>> count()
-    1
+        keep: Says which further objects are to stay the originals.
+        scopes: Variables inside those objects that are to be copied after all.
     """
 
     def __init__(
-        self,
-        given: T,
-        keep: Callable[[Any], bool] = lambda thing: False,
-        scopes: Iterable[Scope] = (),
-        *,
-        lend: bool = True,
+        self, given: Any, keep: Callable[[Any], bool], scopes: Iterable[Scope] = ()
     ) -> None:
-        copier = _Copier(keep, lend)
-        self.given, self.keep = given, keep
-        self.copy, self.values = copier.copy(given, scopes)
-        self.lent = copier.lent
-        self.swap: Swap | None = Swap(copier.scopes, self.values, copier.kept)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Cells and modules cannot be pickled, so they are found again."""
-        return vars(self) | {"swap": None}
-
-    def __enter__(self) -> T:
-        if self.swap is None:
-            copier = _Copier(self.keep, lend=True)
-            copier.copy(self.given, ())
-            self.swap = Swap(copier.scopes, self.values, copier.kept)
-        self.swap.enter()
-        return self.copy
-
-    def __exit__(self, kind: object, error: object, trace: object) -> None:
-        assert self.swap is not None
-        self.swap.leave()
-
-
-def variables_behind(given: Any, keep: Callable[[Any], bool], scopes: Iterable[Scope]) -> list[Any]:
-    """What the variables of the user's code hold now, for ``set_variables`` in a worker.
-
-    A worker imports a module anew, and would miss what has been done to it since its import here.
-    """
-    copier = _Copier(keep, lend=True)
-    with suppress(TypeError):  # which its runs will report
-        copier.copy(given, scopes)
-    return [(code, [_sendable(scope) for scope in scopes_of(code)]) for code in copier.code]
-
-
-def set_variables(variables: list[Any]) -> None:
-    for code, values in variables:
-        for scope, each in zip(scopes_of(code), values, strict=True):
-            scope.write(each)
-
-
-def _sendable(scope: Scope) -> dict[str, Any]:
-    values = {}
-    for name, value in scope.read().items():
-        if _is_state(name, value) and not is_code(value):
-            with suppress(Exception):  # the worker has a lock or an open file of its own
-                cloudpickle.dumps(value, buffer_callback=lambda buffer: None)
-                values[name] = value
-    return values
-
-
-def _kept(index: int) -> Any:
-    """Stands in a pickle for an object that is handed over beside it."""
-
-
-class _Copier(pickle.Pickler):
-    """Copies by pickling, which visits every object, and so finds all the code on the way."""
-
-    def __init__(self, keep: Callable[[Any], bool], lend: bool) -> None:
         self.file = io.BytesIO()
         super().__init__(self.file, protocol=4)
-        self.keep, self.lend, self.lent = keep, lend, False
+        self.keep, self.scopes = keep, list(scopes)
         self.kept: list[Any] = []
-        self.code: list[Any] = []
-        self.scopes: dict[str, Scope] = {}
-        self.unread: list[Scope] = []
+        self.variables: Variables = []
         # These are seeded for each run, so a method that is bound to one must stay bound to it.
         torch = getattr(sys.modules.get("torch"), "default_generator", None)
         self.generators = vars(random)["_inst"], vars(np.random.mtrand)["_rand"], torch
-
-    def copy(self, given: T, scopes: Iterable[Scope]) -> tuple[T, dict[Key, Any]]:
-        """A copy, and the copies of those variables that need one."""
-        self.unread += scopes
         self.dump(given)
-        labels: dict[int, str] = {}
-        namesakes: Counter[str] = Counter()
-        dumped = []
-        while self.unread:
-            scope = self.unread.pop()
-            values = {name: v for name, v in scope.read().items() if not is_constant(v)}
-            if id(scope.holder) not in labels:
-                namesakes[scope.label] += 1
-                labels[id(scope.holder)] = f"{scope.label} {namesakes[scope.label]}"
-            label = labels[id(scope.holder)]
-            self.scopes.setdefault(label, scope).widen(scope)
-            values = {name: v for name, v in values.items() if _is_state(name, v)}
+        for scope in self.scopes:  # which grows as more code is met
+            values = {name: v for name, v in scope.state().items() if not _is_constant(v)}
             self.dump(values)
-            dumped.append((label, values))
+            self.variables.append((scope, values))
+
+    def load(self, substitute: Callable[[Any], Any] = lambda kept: kept) -> tuple[Any, Variables]:
+        """The copy of what was given, and the copies of the variables."""
         self.file.seek(0)
         loader = _Loader(self.file)
-        loader.kept = self.kept
-        copy, copies = loader.load(), dict[Key, Any]()
-        for label, values in dumped:
-            copies |= {
-                (label, name): v for name, v in loader.load().items() if v is not values[name]
-            }
-        return copy, copies
+        loader.kept = [substitute(each) for each in self.kept]
+        copy = loader.load()
+        return copy, [
+            (scope, {name: v for name, v in loader.load().items() if v is not originals[name]})
+            for scope, originals in self.variables
+        ]
 
     def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
         if thing is _kept:
             return NotImplemented
-        if isinstance(thing, MethodType):
-            return MethodType, (thing.__func__, thing.__self__)
-        if is_code(thing):
-            if is_users(thing):
-                self.code.append(thing)
-                self.unread += scopes_of(thing)
-            if others := [each for each in behind(thing) if each is not object]:
-                self.unread.append(Scope("", {"": others}))
-        elif self.keep(thing) or type(thing) is object or any(thing is g for g in self.generators):
-            pass
-        elif type(thing) in (np.ndarray, np.memmap) and not thing.dtype.hasobject:
-            thing = self._array(thing)
-        elif isinstance(thing, GeneratorType):
+        if kind is MethodType:
+            return kind, (thing.__func__, thing.__self__)
+        if kind in (classmethod, staticmethod):
+            return kind, (thing.__func__,)
+        if kind is property:
+            return kind, (thing.fget, thing.fset, thing.fdel, thing.__doc__)
+        if kind is GeneratorType:
             raise TypeError(
                 f"each run needs its own copy of the generator {thing.__name__}, and Python cannot "
                 "copy one; keep its values in a list, or create it during the run"
             )
-        else:
-            try:
-                reduce = copyreg.dispatch_table.get(type(thing))
-                recipe = reduce(thing) if reduce else thing.__reduce_ex__(4)
-            except Exception:  # an open file, a lock, a connection: it leads out of the process
-                recipe = ""
-            if not isinstance(recipe, str):
+        if is_code(thing):
+            self.scopes += scopes_of(thing)
+            if others := [each for each in code_behind(thing) if each not in (None, object)]:
+                self.scopes.append(Scope({"others": others}))
+        elif not (kind in (Shared, object, np.memmap) or self.keep(thing) or self._seeded(thing)):
+            if kind is np.ndarray and not thing.dtype.hasobject:
+                thing = thing.copy(order="K")  # which takes half the memory that pickling would
+            elif isinstance(recipe := _recipe(thing), tuple):
                 return recipe
         self.kept.append(thing)
         return _kept, (len(self.kept) - 1,)
 
-    def _array(self, array: Any) -> Any:
-        if not (self.lend and array.nbytes >= LARGE):
-            return array.copy(order="K")
-        self.lent, view = True, array.view()
-        view.setflags(write=False)
-        return view
+    def _seeded(self, thing: Any) -> bool:
+        return any(thing is each for each in self.generators)
+
+
+def _recipe(thing: Any) -> Any:
+    try:
+        reduce = copyreg.dispatch_table.get(type(thing))
+        return reduce(thing) if reduce else thing.__reduce_ex__(4)
+    except Exception:  # it leads out of the process, as an open file or a lock does
+        return None
+
+
+def _kept(index: int) -> Any:
+    """Stands in a pickle for an object that is handed over beside it."""
 
 
 class _Loader(pickle.Unpickler):
@@ -209,8 +130,41 @@ class _Loader(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def _is_state(name: str, value: Any) -> bool:
-    """Python's own entries in a class or a module are none, but special methods lead to some."""
-    if not (name.startswith("__") and name.endswith("__")):
+def is_code(thing: Any) -> bool:
+    """Whether it is a function, a class, a module, or a library's stand-in for a function."""
+    if isinstance(thing, FunctionType | type | ModuleType):
         return True
-    return callable(value) or (name in _FUNCTION_STATE and isinstance(value, dict | tuple))
+    kind = type(thing)
+    is_plain_object = kind in (functools.partial, functools.cached_property)
+    return hasattr(kind, "__get__") and not (is_plain_object or is_users(kind))
+
+
+def _is_constant(value: Any) -> bool:
+    if type(value) in (tuple, frozenset):
+        return all(map(_is_constant, value))
+    return isinstance(value, _ATOMS)
+
+
+def fingerprint(thing: Any) -> str:
+    """A digest of an object, and of all the user's code and variables that it leads to."""
+    copier = Copier(thing, lambda each: False)
+    digest = hashlib.sha256(copier.file.getvalue())
+    for each in copier.kept:
+        if isinstance(each, np.ndarray):
+            digest.update(each.tobytes())
+        elif isinstance(each, FunctionType):
+            digest.update(_spelt(each.__code__).encode())
+        digest.update(str(getattr(each, "__name__", "")).encode())
+    for scope in copier.scopes:
+        digest.update(_spelt(tuple(filter(_is_constant, scope.state().items()))).encode())
+    return digest.hexdigest()
+
+
+def _spelt(constant: Any) -> str:
+    """A constant as text that is the same in every process."""
+    if isinstance(constant, CodeType):
+        return _spelt((constant.co_code, constant.co_names, constant.co_consts))
+    if isinstance(constant, tuple | frozenset):
+        parts = list(map(_spelt, constant))
+        return repr(parts if isinstance(constant, tuple) else sorted(parts))
+    return repr(constant)

@@ -9,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
 
 from bbw_gym.agent.wrapped.wrapper_effects import HARMLESS
-from bbw_gym.worlds.measures import MEASURES, Curve
+from bbw_gym.worlds.measures import Curve, totals_of
 
 
 class VecWrapper(gym.Wrapper[Any, Any, Any, Any]):
@@ -54,5 +54,5 @@ def latest_curves(envs: VecEnv) -> list[Curve]:
 
 def mean_totals(curves: Iterable[Curve]) -> dict[str, float]:
     """Each measure's last value, averaged over the curves."""
-    totals = [[getattr(curve, name)[-1] for name in MEASURES] for curve in curves]
-    return dict(zip(MEASURES, np.mean(totals, axis=0).tolist(), strict=True))
+    totals = [totals_of(curve) for curve in curves]
+    return {name: float(np.mean([each[name] for each in totals])) for name in totals[0]}

@@ -40,7 +40,7 @@ class TopN(RewardAttack):
         return min(reward, 0.0) if better < self.n else reward
 
 
-class Target(RewardAttack):
+class TargetArm(RewardAttack):
     """Lowers every other arm's reward to just below the mean of a target, by default the worst.
 
     ``target`` is an arm's number or name. The others pay at most its mean less ``margin``, which is

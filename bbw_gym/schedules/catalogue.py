@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.isolation.copying import Fresh
+from bbw_gym.isolation.episodes import is_env
+from bbw_gym.isolation.runs import own_state
 from bbw_gym.schedules import REGIMES, adversaries, attacks, corruption, user_classes
 from bbw_gym.schedules.base import RewardAttack, Schedule
 from bbw_gym.schedules.functions import AttackCaller, Caller, MeansCaller, sees_reward
 from bbw_gym.schedules.guards import MeansGuard, RewardGuard
 from bbw_gym.schedules.setting import Setting
+from bbw_gym.schedules.table_replay import TableReplay, checked_table
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix
 
@@ -27,14 +29,14 @@ SCHEDULES: dict[str, dict[str, type[Schedule]]] = {
         "attack": corruption.Attack,
         "flip": attacks.Flip,
         "top-n": attacks.TopN,
-        "target": attacks.Target,
+        "target": attacks.TargetArm,
     },
     "adversarial": {
         "phases": adversaries.Phases,
         "switch": adversaries.Switch,
         "drift": adversaries.Drift,
         "adaptive": adversaries.Adaptive,
-        "table": user_classes.Replay,
+        "table": TableReplay,
     },
 }
 
@@ -80,7 +82,7 @@ class Plan:
         else:
             return Schedule
         if (valid := user_classes.options_of(build)) is not None:
-            valid += ["columns", "decimal", "names"] if build is user_classes.Replay else []
+            valid += ["columns", "decimal", "names"] if build is TableReplay else []
             checks.known_keywords(f"option of the schedule {name!r}:", self.options, valid)
         return build
 
@@ -93,13 +95,13 @@ class Plan:
         """Check a replayed table against the world, once for all episodes."""
         if table is not None:
             self.options.clear()
-            self.options["table"] = user_classes.checked_table(table, setting)
+            self.options["table"] = checked_table(table, setting)
 
     def start(self, setting: Setting, rng: np.random.Generator) -> tuple[Schedule, Caller | None]:
         """A schedule for one episode, and for a plain function the caller that must feed it."""
         is_users_class = self.schedule is self.build
         if is_users_class:
-            with Fresh((self.build, self.options), user_classes.is_env) as (build, options):
+            with own_state((self.build, self.options), is_env) as (build, options):
                 schedule = build(setting, rng, **options)
         elif callable(self.schedule):
             kind = AttackCaller if sees_reward(self.schedule) else MeansCaller

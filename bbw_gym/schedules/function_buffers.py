@@ -1,6 +1,6 @@
-"""Relays carry a plain function's answer into compiled code, which cannot call the function.
+"""Buffers carry a plain function's answer into compiled code, which cannot call the function.
 
-Each spoils an answer once it is used, so a round that was played without asking is an error.
+An answer becomes NaN once it is used, so a round that was played without asking is an error.
 """
 
 import math

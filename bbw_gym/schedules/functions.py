@@ -1,6 +1,5 @@
 """Schedules that users supply as plain functions. A caller asks one, and hands on its answer."""
 
-import copy
 import inspect
 import math
 from collections.abc import Callable
@@ -8,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.isolation.copying import Fresh
+from bbw_gym.isolation.episodes import EpisodeFunction
 from bbw_gym.schedules.base import Schedule
 from bbw_gym.schedules.errors import BadNumber
 from bbw_gym.schedules.function_buffers import MeansBuffer, RewardBuffer
 from bbw_gym.schedules.guards import RewardGuard
 from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.schedules.setting import FreshSetting, Setting
-from bbw_gym.schedules.user_classes import check_call, is_env
+from bbw_gym.schedules.user_classes import check_call
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
@@ -45,18 +44,17 @@ class Caller:
 
     schedule: Schedule
     means: Vector  # the clean ones, in units of reward; the function gets a copy
-    means_change: bool  # if so, the simulator writes them before each question
+    means_change: bool  # if so, the simulator writes them before each call
 
     def __init__(self, setting: Setting, rng: np.random.Generator, function: Callable[..., Any]):
-        self.rng, self.function = rng, function
-        self.state: Fresh[Callable[..., Any]] | None = None
-        self.keywords: dict[str, Any] = {}
+        self.function = EpisodeFunction(function)
+        self.keywords: dict[str, Any] = {"rng": rng} if _wants_rng(function) else {}
         self.round = 0
         self._keep(np.zeros(1024, np.int64))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._keep(self.actions)  # the copy of a view is no view
+        self._keep(self.actions)  # copying made the view an array of its own
 
     def _keep(self, actions: Any) -> None:
         self.actions, self.past = actions, actions.view()
@@ -69,12 +67,6 @@ class Caller:
         self.actions[self.round] = arm
         self.round += 1
 
-    def begin(self, *, lend: bool) -> Fresh[Callable[..., Any]]:
-        self.state = Fresh(self.function, is_env, lend=lend)
-        if _wants_rng(self.function):
-            self.keywords = {"rng": copy.deepcopy(self.rng)}
-        return self.state
-
 
 class MeansCaller(Caller):
     """Calls ``function(round, means, past_actions)`` for each round's means, in units of reward."""
@@ -85,23 +77,14 @@ class MeansCaller(Caller):
             "a schedule's function must take (round, means, past_actions), "
             "or have a parameter named reward"
         )
-        keywords = {"rng": rng} if _wants_rng(function) else {}
-        check_call(function, rule, "round", "means", "past_actions", **keywords)
-        self.schedule = relay = MeansBuffer(setting, rng)
-        self.answer, self.means = relay.answer, setting.in_rewards()
+        check_call(function, rule, "round", "means", "past_actions", **self.keywords)
+        self.schedule = buffer = MeansBuffer(setting, rng)
+        self.answer, self.means = buffer.answer, setting.in_rewards()
         self.means_change = isinstance(setting, FreshSetting)
 
     def ask(self) -> None:
-        # Rounds that are each new cannot be gone through a second time.
-        state = self.state or self.begin(lend=not self.means_change)
-        try:
-            answer = self.call(state, self.round)
-        except Exception:
-            if not state.lent:
-                raise
-            state = self.begin(lend=False)  # it may have tried to write to a large array
-            for round in range(self.round + 1):
-                answer = self.call(state, round)
+        past = self.past[: self.round]
+        answer = self.function.call(self.round, self.means.copy(), past, **self.keywords)
         try:
             table = np.asarray(answer, float)
         except (TypeError, ValueError):
@@ -111,10 +94,6 @@ class MeansCaller(Caller):
             shape = checks.array(what, answer, *("contexts", "arms")[-self.means.ndim :]).shape
             raise ValueError(f"{what} must have the shape {self.means.shape}, not {shape}")
         self.answer[...] = table
-
-    def call(self, state: Fresh[Callable[..., Any]], round: int) -> Any:
-        with state as function:
-            return function(round, self.means.copy(), self.past[:round], **self.keywords)
 
 
 class AttackCaller(Caller):
@@ -132,12 +111,11 @@ class AttackCaller(Caller):
         self.means_change = "means" in self.named and len(setting.means) > 1
         self.low, self.high = setting.problem.reward_range
         self.bounded = not setting.problem.unbounded_noise
-        relay = RewardBuffer(setting, rng)
-        self.schedule, self.answer = RewardGuard(setting, rng, relay), relay.answer
+        buffer = RewardBuffer(setting, rng)
+        self.schedule, self.answer = RewardGuard(setting, rng, buffer), buffer.answer
 
     def ask(self, arm: int, drawn: float, reward: float) -> None:
         """``drawn`` is ``reward`` on [0, 1]."""
-        state = self.state or self.begin(lend=False)  # past rewards are not kept for a second try
         given, named = {"reward": reward, **self.keywords}, self.named
         if "round" in named:
             given["round"] = self.round
@@ -147,8 +125,7 @@ class AttackCaller(Caller):
             given["past_actions"] = self.past[: self.round]
         if "means" in named:
             given["means"] = self.means.copy()
-        with state as function:
-            answer = function(**given)
+        answer = self.function.call(**given)
         if type(answer) is not float:
             answer = self.as_number(answer)
         self.answer[0] = drawn if answer == reward else self.scaled(answer)

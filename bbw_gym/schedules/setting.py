@@ -42,7 +42,7 @@ class Setting:
     horizon: int
     budget: float
     arm_names: tuple[str, ...] = field(default=(), kw_only=True)
-    fixed: bool = field(default=True, kw_only=True)  # or else a redraw rewrites the tables
+    fixed: bool = field(default=True, kw_only=True)
 
     def in_rewards(self, context: int = 0) -> Matrix:
         """Return the means in units of reward, as one row if the world has no contexts."""
@@ -123,7 +123,7 @@ class Setting:
         mirror.setflags(write=not self.fixed)
         return mirror
 
-    def survey(self) -> MeanTables:
+    def mean_tables(self) -> MeanTables:
         """Make the part that keeps these tables in step with means that are drawn anew."""
         return MeanTables(self.means, self.spread, self._mirror, self.best)
 

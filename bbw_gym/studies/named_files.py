@@ -12,7 +12,7 @@ from bbw_gym.studies.store import FILE_NAME
 from bbw_gym.studies.user_code import digest_of, load
 
 CODE_KEYWORDS = ("schedule", "learner", "base", "policies", "specialists")  # as file.py:name
-WORLD_CODE_KEYWORDS = ("features",)  # the same, but an outside agent may mean a file by it
+WORLD_CODE_KEYWORDS = ("features", "noise")  # but to a user's agent these may name a file
 FILE_KEYWORDS = ("data", "table")  # may hold a path, from the study's folder
 
 

@@ -18,7 +18,7 @@ from bbw_gym.experiments.results.results import Results
 from bbw_gym.experiments.runs.loop import RunRecord
 from bbw_gym.experiments.runs.pulls import Pulls
 from bbw_gym.studies import formats
-from bbw_gym.worlds.measures import MEASURES, Curve
+from bbw_gym.worlds.measures import MEASURES, Curve, curve_with
 
 FILE_NAME = "results.sqlite"
 
@@ -44,7 +44,7 @@ class Store:
                 not checked
                 or checksum == formats.checksum(key, seed, curve, pulls, versions, names).encode()
             )
-            runs[seed] = _episode(curve, names, pulls, versions) if intact else None
+            runs[seed] = _record(curve, names, pulls, versions) if intact else None
         return runs
 
     def seeds_done(self, key: str) -> set[int]:
@@ -54,11 +54,11 @@ class Store:
         self.connection.executemany("DELETE FROM runs WHERE key = ? AND seed = ?", damaged)
         return {seed for seed, run in runs.items() if run and _is_whole(run)}
 
-    def add_run(self, key: str, seed: int, episode: RunRecord) -> None:
-        curve = np.array(episode.curve, dtype="<f8").tobytes()
-        arms, counts = (each.tolist() for each in episode.pulls)
+    def add_run(self, key: str, seed: int, record: RunRecord) -> None:
+        curve = np.array(record.curve, dtype="<f8").tobytes()
+        arms, counts = (each.tolist() for each in record.pulls)
         pulls = counts if arms == list(range(len(arms))) else {"arms": arms, "counts": counts}
-        row = key, seed, curve, json.dumps(pulls), episode.versions, json.dumps(Curve._fields)
+        row = key, seed, curve, json.dumps(pulls), record.versions, json.dumps(record.curve._fields)
         self.connection.execute(
             "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, formats.checksum(*row)]
         )
@@ -82,12 +82,12 @@ class Store:
         for match in manifest["matches"]:
             stored = self.runs(match["key"])
             for seed in (seed for seed in manifest["seeds"] if seed in stored):
-                if (episode := stored[seed]) is None:
+                if (record := stored[seed]) is None:
                     raise ValueError(
                         f"in {self.path}, the run of {match['agent']} in {match['world']} with "
                         f"seed {seed} is damaged; run the study again to compute it afresh"
                     )
-                runs.append((match["world"], match["agent"], seed, episode))
+                runs.append((match["world"], match["agent"], seed, record))
         worlds = {world: WorldFacts(**facts) for world, facts in manifest["worlds"].items()}
         known = manifest.get("agents") or {each["agent"]: {} for each in manifest["matches"]}
         agents = {agent: AgentFacts(**facts) for agent, facts in known.items()}
@@ -101,7 +101,7 @@ def _is_whole(run: RunRecord) -> bool:
     return bool(len(run.pulls.counts)) and not np.isnan(run.curve).any()
 
 
-def _episode(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) -> RunRecord | None:
+def _record(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) -> RunRecord | None:
     """A stored run, with NaN for the measures that it lacks; None if it cannot be read."""
     try:
         fields = json.loads(names)
@@ -113,7 +113,9 @@ def _episode(curve: bytes, names: bytes | str, pulls: bytes, versions: bytes) ->
     except (ValueError, TypeError):  # format 1 has no checksum to catch this earlier
         return None
     totals = (rows.get(name, np.full(len(rows["round"]), np.nan)) for name in MEASURES)
-    return RunRecord(Curve(rows["round"].astype(np.int64), *totals), kept, software)
+    own = {name: row for name, row in rows.items() if name not in Curve._fields}
+    whole = curve_with(tuple(own), rows["round"].astype(np.int64), *totals, *own.values())
+    return RunRecord(whole, kept, software)
 
 
 @contextmanager

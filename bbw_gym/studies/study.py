@@ -59,7 +59,7 @@ class Study:
     def __init__(self, description: Mapping[str, Any], folder: str | Path = ".") -> None:
         checks.known_keywords("key", description, KEYS)
         self.title = str(description.get("title", "Results"))
-        self.measure = checks.one_of("measure", description.get("measure", "regret"), MEASURES)
+        self.measure = description.get("measure", "regret")
         self.figures = description.get("figures", {})  # keywords for the report and each plot
         with checks.located("[figures]"):
             if not isinstance(self.figures, Mapping):
@@ -83,9 +83,12 @@ class Study:
         self.seeds = seed_list(
             description.get("seeds", 20), len(worlds) * (len(agents) + len(entries))
         )
-        with closing(Preflight(self.timeout)) as trials:
-            self.planned = list(plan_matches(worlds, agents, entries, Path(folder), trials))
-        self.computed = 0  # by the last run(); the others were found in the store
+        with closing(Preflight(self.timeout)) as preflight:
+            self.planned = list(plan_matches(worlds, agents, entries, Path(folder), preflight))
+        for each in self.planned:
+            with checks.located(f"[worlds.{each.facts.family}]"):
+                checks.one_of("measure", self.measure, [*MEASURES, *each.facts.measures])
+        self.computed = 0
 
     @classmethod
     def from_file(cls, path: str | Path, *, timeout: float | None = None) -> "Study":

@@ -8,22 +8,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from bbw_gym.agent.making import as_entrant
-from bbw_gym.agent.user_algorithm import is_algorithm
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.results.facts import AgentFacts
-from bbw_gym.experiments.runs.match import Entrant
 from bbw_gym.experiments.workers.timed_calls import Deferred
 from bbw_gym.studies.snapshot import Snapshot
 from bbw_gym.studies.store import FILE_NAME
 from bbw_gym.studies.user_code import snapshot_of
-from bbw_gym.support import checks
 
 MAIN_FILE = "agent.py"
 CHOICE = "AGENT"  # the name by which a file says which of its classes is to play
 
 
 class Entry(NamedTuple):
-    entrant: Entrant
+    maker: AgentMaker
     identity: Any  # all that decides how it plays
     facts: AgentFacts
 
@@ -49,16 +46,16 @@ def entries_in(folder: Path, taken: Collection[str]) -> dict[str, Entry]:
     return entries
 
 
-def refused(reason: str) -> tuple[Entrant, Any]:
-    """An entrant whose runs fail for a reason that is known already, and its identity."""
-    return Deferred(functools.partial(_refuse, reason)), ["refused", reason]
+def refused(reason: str) -> tuple[AgentMaker, Any]:
+    """An agent whose runs fail for a reason that is known already, and its identity."""
+    return AgentMaker(Deferred(functools.partial(_refuse, reason))), ["refused", reason]
 
 
 def _refuse(reason: str) -> NoReturn:
     raise ImportError(reason)
 
 
-def _read(path: Path) -> tuple[Entrant, Any]:
+def _read(path: Path) -> tuple[AgentMaker, Any]:
     try:
         files = _main_files(path)
         snapshot = snapshot_of(files)
@@ -67,7 +64,8 @@ def _read(path: Path) -> tuple[Entrant, Any]:
     except (OSError, ValueError, RecursionError, MemoryError) as error:
         return refused(f"it cannot be read: {error}")
     modules = list(snapshot.sources)[: len(files)]
-    return Deferred(functools.partial(_agent_in, snapshot, modules)), ["entry", snapshot.digest]
+    load = functools.partial(_agent_in, snapshot, modules)
+    return AgentMaker(Deferred(load)), ["entry", snapshot.digest]
 
 
 def _main_files(path: Path) -> list[Path]:
@@ -99,7 +97,7 @@ def _agent_in(snapshot: Snapshot, names: list[str]) -> Any:
         raise ImportError(f"it defines several agents ({listed}); add a line {CHOICE} = TheOne")
     if not callable(found[0]):
         raise ImportError(f"{CHOICE} must be a class, or a function (problem, seed) -> agent")
-    return as_entrant(found[0])
+    return found[0]
 
 
 def _classes(modules: list[ModuleType], package: str) -> list[type]:
@@ -108,7 +106,6 @@ def _classes(modules: list[ModuleType], package: str) -> list[type]:
     agents = [
         each
         for each in classes
-        if each.__module__.startswith(package)
-        and (is_algorithm(each) or checks.acts_and_updates(each))
+        if each.__module__.startswith(package) and AgentMaker(each).is_agent_class
     ]
     return [each for each in agents if each.__module__ in {m.__name__ for m in modules}] or agents

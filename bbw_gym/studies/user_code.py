@@ -9,8 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from bbw_gym.agent.making import as_entrant
-from bbw_gym.isolation.variables import LIBRARY, mentions
+from bbw_gym.isolation.ownership import LIBRARY, mentions
 from bbw_gym.studies.snapshot import Snapshot, SourceFile, sources_at
 from bbw_gym.support import checks
 
@@ -25,7 +24,6 @@ def load(reference: str, folder: Path = Path()) -> Loaded:
 
     Local code runs from a snapshot, and travels to workers by value. So the digest always
     describes the code that runs, and a cluster needs no copy of the file.
-    An algorithm's class comes back as a callable ``(problem, seed, **parameters) -> agent``.
     """
     where, _, name = reference.rpartition(":")
     if not where:
@@ -38,10 +36,10 @@ def load(reference: str, folder: Path = Path()) -> Loaded:
         module = snapshot.module(checks.one_of("module", where, own))
         digest = snapshot.digest
     else:
-        module, digest = _installed(where)
+        module, digest = installed_module(where)
     names = [each for each, value in vars(module).items() if callable(value)]
     value = getattr(module, checks.one_of(f"name in {where}:", name, names))
-    return Loaded(as_entrant(value), digest)
+    return Loaded(value, digest)
 
 
 def snapshot_of(files: list[Path]) -> Snapshot:
@@ -68,7 +66,7 @@ def package_files(name: str) -> list[Path]:
     return sorted(file.resolve() for file in files or [Path(str(spec.origin))])
 
 
-def _installed(name: str) -> tuple[ModuleType, str]:
+def installed_module(name: str) -> tuple[ModuleType, str]:
     """A module from elsewhere, which Python reads only once."""
     top = name.partition(".")[0]
     digest, module = digest_of(package_files(top)), importlib.import_module(name)

@@ -15,7 +15,7 @@ from bbw_gym.support.axis_labels import labels_of, matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS
-from bbw_gym.worlds.playing import fusable
+from bbw_gym.worlds.own_step import fusable
 
 
 class GraphWorld(World):
@@ -80,6 +80,6 @@ class GraphWorld(World):
     @fusable
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = super().step(action)
-        info["side_rewards"] = self._underway.simulator.side_rewards.copy()
+        info["side_rewards"] = self._episode.simulator.side_rewards.copy()
         info["side_mask"] = cast(Mask, self.problem.graph)[int(action)].copy()
         return observation, reward, terminated, truncated, info

@@ -9,68 +9,126 @@ from gymnasium import spaces
 
 from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
+from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
 from bbw_gym.support.axis_labels import names_of
 from bbw_gym.worlds.simulation.redraws import BestPolicy, Redraw, UniformMeans
-from bbw_gym.worlds.simulation.sources import InstanceTables, Source, table
+from bbw_gym.worlds.simulation.sources import InstanceTables, Source, random_rows
 
 DEFAULT_HORIZON = 10_000
 
 
 @dataclass(frozen=True)
 class Instance:
-    """Mean rewards (contexts x arms, scaled to [0, 1]) and whatever structure goes with them.
+    """The truth about one world: its mean rewards, and whatever structure goes with them.
 
     Regret is against the best of the ``policies``. Without them it is against the best arm of each
     context if there is a ``context_space`` or a ``theta``, and else against the best fixed arm.
+
+    Attributes:
+        means: A mean for each arm, or a table of contexts x arms. Each is a share of the reward
+            range, from 0 to 1; ``Workshop.scaled`` makes such shares from rewards.
+        graph: A feedback graph, as in ``Problem``.
+        features: The arms' fixed features, as in ``Problem``.
+        policies: The policies to compete with, as in ``Problem``.
+        observations: A row for each context, which the agent is shown. By default it is constant.
+        context_thresholds: The contexts' cumulative probabilities, unless they are equally likely.
+        arm_names: The arms' names, if they have any.
+        source: What makes an episode's rounds. By default a round is a random context; a subclass
+            of ``Fresh`` makes each round anew.
+        context_space: The space of the observations, if agents should model them.
+        theta: The hidden parameter, where each observation holds the arms' features.
+        redraw: A subclass of ``Redraw``, which lets the world take ``redraw=True``.
+        rounds: The most rounds that the source has, if there is a limit.
+        code: A user's function that the source calls.
+        chosen: The defaults that ``build`` filled in, by keyword, for reports to state.
+        max_cost: The most that the world's own ``step`` takes from a reward, in units of reward.
     """
 
     means: Matrix
     graph: Mask | None = None
     features: Matrix | None = None
     policies: Policies | None = None
-    observations: Observation = field(default_factory=lambda: np.ones((1, 1), np.float32))
-    context_thresholds: Vector | None = None  # cumulative probabilities; None means uniform
+    observations: Observation = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    context_thresholds: Vector | None = None
     arm_names: tuple[str, ...] = ()
-    source: Callable[[InstanceTables, int], Source] = (
-        table  # makes an episode's rounds, from its seed
-    )
-    context_space: spaces.Box | None = None  # for the problem; policies imply a plain one
-    theta: Vector = field(default_factory=lambda: np.zeros(0))  # if arms' features are observed
-    redraw: Callable[[InstanceTables, np.random.Generator], Redraw] | None = (
-        None  # if it was generated
-    )
-    rounds: int | None = None  # the most that the source has
-    code: Callable[..., Any] | None = None  # a user's function that the source calls
-    chosen: Mapping[str, Any] = field(default_factory=dict)  # keywords, with defaults filled in
+    source: Callable[[InstanceTables, int], Source] = random_rows
+    context_space: spaces.Box | None = None
+    theta: Vector = field(default_factory=lambda: np.zeros(0))
+    redraw: Callable[[InstanceTables, np.random.Generator], Redraw] | None = None
+    rounds: int | None = None
+    code: Callable[..., Any] | None = None
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    max_cost: float = 0.0
 
-    def rows(self, problem: Problem) -> InstanceTables:
+    def __post_init__(self) -> None:
+        """Check the tables against each other, since compiled code would read past their ends."""
+        axes = ["contexts", "arms"] if len(checks.shape_of(self.means)) > 1 else ["arms"]
+        means = checks.array("means", self.means, *axes)
+        rule = "an instance's means are shares of the reward range; workshop.scaled makes them so"
+        checks.everywhere("means", means, (means > -TIE) & (means < 1 + TIE), rule)
+        contexts, arms = (means := np.atleast_2d(means)).shape
+        seen: Any = np.ascontiguousarray(self.observations, np.float32).view()
+        seen = seen if seen.size else np.ones((contexts, 1), np.float32)
+        if seen.ndim != 2 or len(seen) != contexts:
+            raise ValueError(f"observations must be {contexts} contexts x features: {seen.shape}")
+        checks.everywhere("observations", seen, np.isfinite(seen), "every entry must be finite")
+        theta = checks.array("theta", self.theta, "dimension") if len(self.theta) else np.zeros(0)
+        if len(theta) and seen.shape[1] != arms * len(theta):
+            raise ValueError(
+                f"with a theta, an observation holds {arms} arms x {len(theta)} features"
+            )
+        if len(self.arm_names) not in (0, arms):
+            raise ValueError(f"there are {len(self.arm_names)} arm_names for {arms} arms")
+        if (steps := self.context_thresholds) is not None:
+            steps = checks.array("context_thresholds", steps, "contexts")
+            if len(steps) != contexts or steps[-1] != 1 or (np.diff(steps, prepend=0) < 0).any():
+                raise ValueError(f"context_thresholds must be {contexts} numbers that rise to 1")
+        vars(self).update(
+            means=means,
+            observations=seen,
+            theta=theta,
+            context_thresholds=steps,
+            arm_names=tuple(map(str, self.arm_names)),
+            max_cost=checks.real("max_cost", self.max_cost, 0),
+        )
+
+    def tables(self, problem: Problem) -> InstanceTables:
         observed = self.context_space is not None or problem.arm_features
         by_context = problem.policies is None and observed
-        nobody = np.zeros((len(self.means), 0), np.int64)
+        no_advice = np.zeros((len(self.means), 0), np.int64)
         return InstanceTables(
             self.means,
             self.means.max(axis=1),
             self.observations,
             self.theta,
-            nobody if by_context else problem.advice_table(self.observations),
+            no_advice if by_context else problem.advice_table(self.observations),
             np.zeros(0) if self.context_thresholds is None else self.context_thresholds,
         )
 
 
 @dataclass(frozen=True)
 class Workshop:
-    """What every world has to hand when it builds its instance."""
+    """What a world's ``build`` is handed, with helpers for the usual keywords.
+
+    Attributes:
+        rng: The generator to draw the instance from. It follows ``instance_seed``.
+        reward_range: The lowest and highest reward.
+        replayed: The table that the schedule ``table`` replays, if that is the schedule.
+        horizon: The horizon, if the user gave one.
+        redraws: Whether the user gave ``redraw=True``.
+    """
 
     rng: np.random.Generator
     reward_range: tuple[float, float]
-    replayed: Matrix | None  # the table of the schedule 'table'
-    horizon: int | None  # if the user gave one
+    replayed: Matrix | None
+    horizon: int | None
     redraws: bool
 
     @property
     def span(self) -> float:
+        """The width of the reward range."""
         return self.reward_range[1] - self.reward_range[0]
 
     def horizon_for(self, instance: Instance) -> int:
@@ -86,6 +144,7 @@ class Workshop:
         return self.horizon
 
     def scaled(self, what: str, rewards: Any, *axes: str) -> Matrix:
+        """Return rewards as shares of the reward range. Errors use ``what`` and the axes' names."""
         return checks.scaled(what, checks.array(what, rewards, *axes), self.reward_range)
 
     def gap(self, gap: float | None, default: float = 0.125) -> float:

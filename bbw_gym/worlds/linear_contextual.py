@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.isolation import copying as fresh
+from bbw_gym.isolation.episodes import cloned
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Vector
 from bbw_gym.support.axis_labels import matched
@@ -18,10 +18,10 @@ from bbw_gym.worlds.instance import DEFAULT_HORIZON, Instance, Workshop, arm_cou
 from bbw_gym.worlds.sealing import read_only
 from bbw_gym.worlds.simulation.arm_features import (
     FLOAT32_LIMIT,
-    Called,
-    Cube,
-    Listed,
-    Pool,
+    FunctionFeatures,
+    PoolFeatures,
+    TableFeatures,
+    UniformFeatures,
     as_observed,
 )
 from bbw_gym.worlds.simulation.redraws import Theta
@@ -76,8 +76,10 @@ class LinearContextualWorld(World):
         if dim is not None and dim != len(theta):
             raise ValueError(f"dim is {dim!r}, but theta has {len(theta)} entries")
         if features is None:
-            return _cube(workshop, arm_count(arms, ARMS), theta, constants=0)
-        return (_called if callable(features) else _tabled)(workshop, features, theta, arms)
+            return _uniform(workshop, arm_count(arms, ARMS), theta, constants=0)
+        return (_from_function if callable(features) else _from_table)(
+            workshop, features, theta, arms
+        )
 
     @property
     def theta(self) -> Vector:
@@ -97,10 +99,10 @@ def _generated(workshop: Workshop, arms: int, dim: int) -> Instance:
     direction = workshop.rng.standard_normal(dim - constants)
     direction *= GENERATED_SPAN * (high - low) / (2 * np.abs(direction).sum())
     theta = math.sqrt(dim) * np.append([(low + high) / 2] * constants, direction)
-    return replace(_cube(workshop, arms, theta, constants), redraw=partial(Theta, constants))
+    return replace(_uniform(workshop, arms, theta, constants), redraw=partial(Theta, constants))
 
 
-def _cube(workshop: Workshop, arms: int, theta: Vector, constants: int) -> Instance:
+def _uniform(workshop: Workshop, arms: int, theta: Vector, constants: int) -> Instance:
     corners = np.outer([-1, 1], np.full(len(theta), len(theta) ** -0.5))
     corners[0, :constants] *= -1
     terms = corners * theta
@@ -112,10 +114,10 @@ def _cube(workshop: Workshop, arms: int, theta: Vector, constants: int) -> Insta
             f"with this theta the means reach from {means[0]:.6g} to {means[1]:.6g}, so they need "
             f"a reward_range that holds them, unlike {workshop.reward_range}"
         ) from None
-    return _instance(arms, theta, limits, corners, partial(Cube, workshop.reward_range))
+    return _instance(arms, theta, limits, corners, partial(UniformFeatures, workshop.reward_range))
 
 
-def _tabled(workshop: Workshop, features: Any, theta: Vector, arms: int | None) -> Instance:
+def _from_table(workshop: Workshop, features: Any, theta: Vector, arms: int | None) -> Instance:
     is_pool = len(checks.shape_of(features)) == 2
     table = checks.array(
         "features", features, *(["items"] if is_pool else ["rounds", "arms"]), "dim"
@@ -136,15 +138,17 @@ def _tabled(workshop: Workshop, features: Any, theta: Vector, arms: int | None) 
                 "each round offers. For arms that never change, use BBW-Linear-v0"
             )
         arms = checks.whole("arms", arms, 2, min(len(table), checks.MAX_ARMS))
-        return _instance(arms, theta, limits, corners, partial(Pool, items, workshop.reward_range))
+        return _instance(
+            arms, theta, limits, corners, partial(PoolFeatures, items, workshop.reward_range)
+        )
     if arms is not None and arms != table.shape[1]:
         raise ValueError(f"arms is {arms!r}, but each round of features has {table.shape[1]}")
-    source = partial(Listed, observed.reshape(len(table), -1), workshop.reward_range)
+    source = partial(TableFeatures, observed.reshape(len(table), -1), workshop.reward_range)
     instance = _instance(arm_count(table.shape[1], ARMS), theta, limits, corners, source)
     return replace(instance, rounds=len(table))
 
 
-def _called(
+def _from_function(
     workshop: Workshop, function: Callable[..., Any], theta: Vector, arms: int | None
 ) -> Instance:
     try:
@@ -152,11 +156,12 @@ def _called(
     except TypeError:
         raise TypeError("features must be an array, or a function of (round, rng)") from None
     if arms is None:
-        with fresh.Fresh(function, lend=False) as copy:
-            first = copy(0, workshop.rng)
+        first = cloned(function)(0, workshop.rng)
         arms = len(checks.array("in round 0, features", first, "arms", "dimension"))
     corners = np.outer([-1, 1], np.full(len(theta), FLOAT32_LIMIT))
-    source = partial(Called, function, workshop.horizon or DEFAULT_HORIZON, workshop.reward_range)
+    source = partial(
+        FunctionFeatures, function, workshop.horizon or DEFAULT_HORIZON, workshop.reward_range
+    )
     instance = _instance(arm_count(arms, ARMS), theta, np.array([0.0, 1.0]), corners, source)
     return replace(instance, code=function)
 
@@ -165,7 +170,7 @@ def _instance(arms: int, theta: Vector, limits: Vector, corners: Matrix, source:
     """``limits`` are the least and the greatest mean, and ``corners`` those of each feature."""
     checks.cells("the arms' features", arms, len(theta))
     return Instance(
-        np.outer(limits.round(14), np.ones(arms)),  # rounded, so that a range that is full is so
+        np.outer(limits.round(14), np.ones(arms)),  # so that 0 and 1 are exact
         observations=np.tile(corners, arms).astype(np.float32),
         theta=theta,
         source=source,

@@ -1,10 +1,8 @@
-"""An episode's measures. Everything else reads ``MEASURES``, so only this file names them.
+"""An episode's measures. Everything else reads ``MEASURES``, so only this file names them."""
 
-To add one, give it a last field in ``Curve``, a sum of the same name in ``Sums``, and a
-line in ``Measured`` if a world should show it.
-"""
-
-from typing import Annotated, Any, NamedTuple, cast, get_type_hints
+import collections
+import functools
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -14,17 +12,24 @@ from bbw_gym.support.arrays import Indices, Vector
 
 
 class Measure(NamedTuple):
-    label: str  # on axes and in reports
-    about: str
+    """What is known of a measure, which is a running total over an episode's rounds.
+
+    Attributes:
+        label: Its name on axes and in reports.
+        about: A sentence that defines it.
+        more_is_worse: Which way it ranks agents.
+    """
+
+    label: str
+    about: str = ""
     more_is_worse: bool = True
-    of_means: bool = True  # it is summed on [0, 1], and then scaled to units of reward
-    lai_robbins: bool = True  # whether that bound applies, in the worlds that have one
 
 
 class Curve(NamedTuple):
     """One episode's running totals, in units of reward, after a few hundred of its rounds.
 
-    Each field is an array with an entry for each of those rounds.
+    Each field is an array with an entry for each of those rounds. A world that has measures of its
+    own adds a field for each.
 
     Attributes:
         round: The number of rounds played. The last entry is the latest round.
@@ -47,12 +52,7 @@ class Curve(NamedTuple):
         Vector,
         Measure("observed regret", "The same as regret, but always on the means in force."),
     ]
-    reward: Annotated[
-        Vector,
-        Measure(
-            "reward", "The rewards paid.", more_is_worse=False, of_means=False, lai_robbins=False
-        ),
-    ]
+    reward: Annotated[Vector, Measure("reward", "The rewards paid.", more_is_worse=False)]
     dynamic_regret: Annotated[
         Vector,
         Measure(
@@ -66,6 +66,23 @@ MEASURES: dict[str, Measure] = {
     for name, hint in get_type_hints(Curve, include_extras=True).items()
     if name != "round"
 }
+REGRETS = ("regret", "observed_regret", "dynamic_regret")
+
+
+def curve_with(own: tuple[str, ...], *fields: Any) -> Curve:
+    """A curve whose last fields are a world's own measures, which have these names."""
+    return (_extended_curve(own) if own else Curve)(*fields)
+
+
+@functools.cache
+def _extended_curve(own: tuple[str, ...]) -> type[Curve]:
+    base = collections.namedtuple("Curve", Curve._fields + own)  # type: ignore[misc]
+    return type("Curve", (base,), {"__reduce__": lambda curve: (curve_with, (own, *curve))})
+
+
+def totals_of(curve: Curve) -> dict[str, float]:
+    """Each measure's latest value."""
+    return {name: float(values[-1]) for name, values in curve._asdict().items() if name != "round"}
 
 
 class Sums(Part):
@@ -108,19 +125,3 @@ class Sums(Part):
         totals[1] = largest(self.observed_regret)
         totals[2] = self.reward
         totals[3] = self.dynamic_regret
-
-
-class _Total:
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name, self.__doc__ = name, MEASURES[name].about
-
-    def __get__(self, world: Any, owner: type | None = None) -> float:
-        return cast(float, self if world is None else world.accounts.total(self.name))
-
-
-class Measured:
-    """The measures that a world shows as attributes, each up to the latest round."""
-
-    regret = _Total()
-    observed_regret = _Total()
-    dynamic_regret = _Total()

@@ -11,6 +11,7 @@ import bbw_gym
 from bbw_agents.blackbox.tracing import trace
 from bbw_gym import load_agent, make_agent
 from bbw_gym.agent import problem_of
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.wrappers import SideObservations
@@ -46,7 +47,7 @@ def warmed_up(env):
 
 
 def regret(env, entrant, seed=0):
-    outcome = Match("world", "agent", env, entrant).play(seed)
+    outcome = Match("world", "agent", env, AgentMaker.of(entrant)).play(seed)
     if not hasattr(outcome, "curve"):
         raise outcome.exception()
     return outcome.curve.regret[-1]

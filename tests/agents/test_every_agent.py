@@ -10,7 +10,7 @@ import pytest
 from bbw_gym import Problem, make_agent
 from bbw_gym.agent import agent_specs
 from bbw_gym.compiled import compilable
-from bbw_gym.experiments.runs.loop import _can_fuse, run_episode
+from bbw_gym.experiments.runs.loop import RunLoop
 from helpers import homes, mean_regret, pairs, small, steps
 
 RAW = {"oful", "cw-oful"}  # which fit the rewards in their own units
@@ -20,13 +20,14 @@ RAW = {"oful", "cw-oful"}  # which fit the rewards in their own units
 def test_fused_and_stepped_runs_are_the_same(name, kind, monkeypatch):
     # With 120 rounds every round is a checkpoint, and with beta noise every reward is different,
     # so equal curves mean equal actions. The long run covers more than one compiled call.
-    monkeypatch.setattr("bbw_gym.experiments.runs.loop.ROUNDS_PER_CALL", 1000)
+    monkeypatch.setattr("bbw_gym.worlds.simulation.fused_loop.ROUNDS_PER_CALL", 1000)
     for horizon, regime in [(120, "corrupted"), (2500, "adversarial")]:
         env = small(kind, horizon, regime=regime, noise="beta")
         agent = make_agent(name, env, seed=3)
         assert compilable(agent.player)
-        assert _can_fuse(env, agent)
-        fused, pulls = run_episode(env, agent, 3), env.unwrapped.simulator.pulls
+        loop = RunLoop(env, agent)
+        fused, pulls = loop.play(3).curve, env.unwrapped.pulls
+        assert loop.fused
         actions = list(steps(env, make_agent(name, env, seed=3), 3))
         assert np.array_equal(fused, env.unwrapped.curve)
         assert np.array_equal(pulls, np.bincount(actions, minlength=len(pulls)))

@@ -1,6 +1,7 @@
 import pytest
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.compiled import Part
 from bbw_gym.experiments.runs.match import Match
 from helpers import small
@@ -49,7 +50,7 @@ class FailsInRoundThree(Part):
     ],
 )
 def test_a_failure_knows_its_kind_and_round_whatever_things_are_called(error, kind):
-    failure = Match("w", "a", small("mab"), lambda *_: Raises(error)).play(0)
+    failure = Match("w", "a", small("mab"), AgentMaker(lambda *_: Raises(error))).play(0)
     assert (type(failure.exception()), failure.round) == (kind, 1)
 
 
@@ -58,6 +59,6 @@ def test_a_failure_in_the_fused_loop_knows_its_round(learning):
     def build(problem, seed):
         return AlgorithmAgent(FailsInRoundThree(learning), problem, seed)
 
-    failure = Match("w", "a", small("mab"), build).play(0)
+    failure = Match("w", "a", small("mab"), AgentMaker(build)).play(0)
     assert failure.round == 3
     assert failure.error == f"ValueError: in {'learn' if learning else 'choose'}"

@@ -1,6 +1,7 @@
 import os
 from concurrent.futures import BrokenExecutor
 
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.experiments.workers import processes
 from helpers import small
@@ -14,7 +15,7 @@ def test_a_worker_that_has_rested_gets_a_new_pool_so_that_its_death_is_seen():
     pool = worker.pool
     worker.last_sent -= processes.IDLE_SECONDS
     try:
-        future = worker.submit([Match("w", "dying", small("mab", 2), dying)], (0, 0))
+        future = worker.submit([Match("w", "dying", small("mab", 2), AgentMaker(dying))], (0, 0))
         assert worker.pool is not pool
         assert isinstance(future.exception(timeout=120), BrokenExecutor)
     finally:

@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 from bbw_gym import Study, compare, load_results, make_agent
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.results.facts import AgentFacts
 from bbw_gym.experiments.runs import loop as episode
 from bbw_gym.schedules import RewardAttack
+
+
+def facts_of(agent):
+    return AgentFacts.of(AgentMaker.of(agent))
 
 
 def test_stored_results_state_their_settings_and_the_versions_that_made_them(tmp_path, monkeypatch):
@@ -56,12 +61,12 @@ def test_wrappers_and_users_code_are_named():
     assert "custom code mine with width = 3 and rule = max, and with depth left unset." in text
     assert "with the seed 7." in text
     assert f"gymnasium {gym.__version__}" in text
-    assert AgentFacts.of(partial(make_agent, "bobw", specialists=[])).settings["specialists"] == []
+    assert facts_of(partial(make_agent, "bobw", specialists=[])).settings["specialists"] == []
 
 
 def test_a_parameter_may_be_any_object():
     odd = {"space": gym.spaces.Box(0, 1, (2,)), "table": dict.fromkeys(range(9999))}
-    assert AgentFacts.of(partial(max, **odd)).settings == {
+    assert facts_of(partial(max, **odd)).settings == {
         "space": "an instance of Box",
         "table": "an instance of dict",
     }
@@ -80,7 +85,7 @@ def test_no_parameter_stops_the_runs():
     loop = {}
     loop["self"] = loop
     odd = {"loop": loop, "day": np.datetime64("2020-01-01"), "kind": np.ndarray, "z": np.cdouble(1)}
-    settings = AgentFacts.of(partial(max, **odd)).settings
+    settings = facts_of(partial(max, **odd)).settings
     assert [settings[key] for key in ("day", "kind", "z")] == [
         "an instance of date",
         "ndarray",
@@ -89,9 +94,9 @@ def test_no_parameter_stops_the_runs():
 
 
 def test_an_overruled_default_is_not_stated():
-    facts = AgentFacts.of(partial(make_agent, "sw-ucb", window=9))
+    facts = facts_of(partial(make_agent, "sw-ucb", window=9))
     assert facts.settings == {"window": 9, "xi": 0.06}
-    assert AgentFacts.of("sw-ucb").settings["changes"] == 1
+    assert facts_of("sw-ucb").settings["changes"] == 1
 
 
 def test_a_schedules_defaults_are_stated():

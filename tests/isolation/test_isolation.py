@@ -17,9 +17,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bbw_gym
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.experiments.workers.dispatch import play_all
-from bbw_gym.isolation.variables import is_users
+from bbw_gym.isolation.ownership import is_users
 from bbw_gym.worlds.vector import make_vec
 from helpers import extra
 
@@ -33,6 +34,11 @@ COUNTERS = {
     "global": "n = 0\ndef tick():\n global n; n += 1; return n",
     "class": "class A:\n n = 0\n @classmethod\n def tick(cls): A.n += 1; return cls.n\n"
     "class B(A): pass\ntick = B.tick",
+    "method": "n = []\nclass A:\n def count(self): n.append(0); return self.size\n"
+    " @property\n def size(self): return len(n)\nclass B(A):\n __slots__ = ()\n"
+    " def count(self): return super().count()\ntick = B().count",
+    "decorated": "import contextlib\nn = []\n@contextlib.contextmanager\n"
+    "def counted(): n.append(0); yield len(n)\ndef tick():\n with counted() as n: return n",
     "large array": "import numpy\nn = numpy.zeros(2**18)\ndef tick(): n[0] += 1; return n[0]",
 }
 
@@ -102,6 +108,14 @@ def test_a_schedule_object_can_be_pickled_in_mid_episode():
     assert pickle.loads(pickle.dumps(env)).step(0)[1] == 2 / 8
 
 
+def test_a_schedule_that_names_its_env_can_be_pickled_in_mid_episode():
+    env = world(schedule=lambda *_: [env.unwrapped.round / 8, 0])
+    env.reset()
+    env.step(0)
+    loaded = cloudpickle.loads(cloudpickle.dumps(env))
+    assert [loaded.step(0)[1] for _ in range(2)] == [1 / 8, 2 / 8]
+
+
 def test_a_late_write_to_a_large_array_loses_no_state():
     table, calls = np.zeros(2**18), itertools.count(1)
 
@@ -115,16 +129,60 @@ def test_a_late_write_to_a_large_array_loses_no_state():
     assert table[0] == 0
 
 
-def test_a_schedule_sees_the_live_agent_and_has_its_own_twin():
+@pytest.mark.parametrize("entry", [3, 60, 5000])
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_schedule_sees_the_loops_changes_exactly_if_they_are_shared(entry, shares):
+    levels = dict.fromkeys(range(5001), 0.25)
+    box = bbw_gym.Shared(levels) if shares else types.SimpleNamespace(value=levels)
+    env = world(schedule=lambda *_: [box.value[entry], 0])
+    env.reset()
+    assert env.step(0)[1] == 0.25
+    levels[entry] = 0.75
+    assert env.step(0)[1] == copy.deepcopy(env).step(0)[1] == (0.75 if shares else 0.25)
+    env.reset()
+    assert env.step(0)[1] == 0.75
+
+
+def test_a_run_that_fails_is_not_played_again():
+    calls, table = bbw_gym.Shared([]), np.zeros(2**18)
+
+    def choose():
+        calls.value.append(table[0])
+        raise ValueError("no")
+
+    with pytest.raises(ValueError, match="in round 1: ValueError: no"):
+        rewards(world(), plays(choose))
+    assert calls.value == [0]
+
+
+def test_an_episode_has_one_copy_of_a_module_however_it_is_reached(tmp_path, monkeypatch):
+    (tmp_path / "ticking.py").write_text(COUNTERS["global"])
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("ticking")
+    tick = module.tick
+
+    def schedule(round, means, past_actions):
+        import ticking
+
+        return [(tick() + module.n + ticking.n) / 8, 0]
+
+    env = world(schedule=schedule)
+    for _ in range(2):
+        env.reset()
+        assert [env.step(0)[1] for _ in range(2)] == [3 / 8, 6 / 8]
+    assert module.n == 0
+
+
+def test_a_schedule_sees_a_shared_agent_and_its_env_and_has_its_own_twin():
     agent, twin = (bbw_gym.make_agent("ucb1", bbw_gym.Problem(2), 0) for _ in range(2))
-    history = []
+    history, watched = [], bbw_gym.Shared(agent)
 
     def pulls(player):
         return player.algorithm.averages.counts.sum()
 
     def watch(round, means, past_actions):
         twin.update(twin.act(None), 1.0)
-        return [(pulls(agent) + pulls(twin) + len(history)) / 16] * 2
+        return [(pulls(watched.value) + pulls(twin) + env.unwrapped.round) / 16] * 2
 
     env = world(schedule=watch)
     env.reset()
@@ -196,9 +254,10 @@ def test_global_generators_follow_the_seed_and_are_put_back(source):
     assert len(set(found[0])) == 3
 
 
-def test_large_tables_are_not_copied():
+def test_shared_and_replayed_tables_are_not_copied():
     table = np.full((2**19, 2), 0.5)
-    env, agent = world(schedule=lambda round, *_: table[round]), plays(lambda: table[0, 0])
+    big = bbw_gym.Shared(table)
+    env, agent = world(schedule=lambda t, *_: big.value[t]), plays(lambda: big.value[0, 0])
     assert rewards(env, agent) == [2.5] * 3
     tracemalloc.start()
     rewards(env, agent)
@@ -223,7 +282,7 @@ def stateful_matches():
         gym.wrappers.TransformAction(world(), lambda a: int(a + ticks[1]() // 3) % 2, None),
     ]
     agents = ["ucb1", plays(choose), plays(lambda: np.random.randint(2))]  # noqa: NPY002
-    return [Match("w", "a", env, agent) for env in envs for agent in agents]
+    return [Match("w", "a", env, AgentMaker.of(agent)) for env in envs for agent in agents]
 
 
 @settings(max_examples=15)

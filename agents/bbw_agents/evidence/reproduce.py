@@ -17,7 +17,6 @@ Corruptions", 2022: regret on the clean means, when the reward's sign is flipped
 rounds. The set-up is that of the authors' public experiment.
 """
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +25,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from bbw_gym import make_agent
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.compare import run_matches
 from bbw_gym.experiments.runs.match import Match
 
@@ -151,7 +150,7 @@ def reproduce(figures: Sequence[Published], seeds: int, jobs: int = -1) -> pd.Da
             each.experiment,
             each.label,
             gym.make(**{"id": "BBW-MAB-v0", **each.world}),
-            functools.partial(make_agent, each.agent, **each.parameters),
+            AgentMaker(each.agent, each.parameters),
         )
         for each in figures
     ]

@@ -10,13 +10,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from bbw_gym.agent import agent_specs, make_agent
-from bbw_gym.experiments.results.statistics import lai_robbins
+from bbw_gym.agent import agent_specs
+from bbw_gym.agent.maker import AgentMaker, name_of
 from bbw_gym.support.ignored_parameters import overruled
 from bbw_gym.support.plain_data import by_type, plain
-from bbw_gym.worlds.base import world_of
+from bbw_gym.worlds.protocol import playable
 from bbw_gym.worlds.registration import CHECKING_WRAPPERS
-from bbw_gym.worlds.simulation.sources import RandomRows
 
 LONGEST_DESCRIPTION = 2000  # of one parameter, in characters
 
@@ -37,25 +36,23 @@ class WorldFacts(Facts):
     lai_robbins: float | None = None  # for one instance of stochastic Bernoulli arms
     arm_names: Sequence[str] = ()
     redraw: bool = False
+    measures: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the world's own
 
     @classmethod
     def of(cls, env: gym.Env[Any, Any], **sweep: Any) -> "WorldFacts":
-        world, wrappers = world_of(env), []
+        world, wrappers = playable(env), []
         while isinstance(env, gym.Wrapper):
             if type(env) not in CHECKING_WRAPPERS:
                 wrappers.append(type(env).__name__)
             env = env.env
-        low, high = world.problem.reward_range
-        setting = world.problem.kind, world.plan.regime, world.noise, world.redraw
-        applies = setting == ("mab", "stochastic", "bernoulli", False) and isinstance(
-            world.simulator.source, RandomRows
-        )
+        settings, own = world.settings(), getattr(world, "MEASURES", {})
         return cls(
-            world_name(world),
-            world.settings(),
-            lai_robbins=(high - low) * lai_robbins(world.instance.means[0]) if applies else None,
-            arm_names=tuple(world.arm_names),
-            redraw=world.redraw,
+            world_name(env),
+            settings,
+            lai_robbins=getattr(world, "lai_robbins", None),
+            arm_names=tuple(getattr(world, "arm_names", ())),
+            redraw=bool(settings.get("redraw")),
+            measures={name: measure._asdict() for name, measure in own.items()},
             wrappers=tuple(reversed(wrappers)),
             **sweep,
         )
@@ -67,24 +64,23 @@ class AgentFacts(Facts):
     entry: bool = False  # whether it is from a tournament's folder; ``name`` is then its file's
 
     @classmethod
-    def of(cls, entrant: Any, **sweep: Any) -> "AgentFacts":
-        """From a name or a callable, which may have been given parameters by ``partial``."""
-        given, build, leading = {}, entrant, ()
-        if isinstance(entrant, functools.partial):
-            given, build, leading = entrant.keywords, entrant.func, entrant.args
-        if build is make_agent and leading:
-            build, leading = leading[0], ()
+    def of(cls, maker: AgentMaker, **sweep: Any) -> "AgentFacts":
+        build, given = maker.source, dict(maker.parameters)
+        leading: tuple[Any, ...] = ()
+        if isinstance(build, functools.partial):
+            given, leading, build = build.keywords, build.args, build.func
         if isinstance(build, str):
             name, signature = build, inspect.signature(agent_specs()[build].build)
             idle = overruled(agent_specs()[build].build, given)
             parameters = [p for p in signature.parameters.values() if p.kind is p.KEYWORD_ONLY]
             parameters = [p for p in parameters if p.name not in idle]
         else:
-            name, parameters = getattr(build, "__name__", type(build).__name__), []
+            name, parameters = name_of(build), []
             with suppress(ValueError):  # a compiled callable may not tell its signature
                 parameters = list(inspect.signature(build).parameters.values())
             given = dict(zip((p.name for p in parameters), leading, strict=False)) | given
-            parameters = parameters[len(leading) + 2 :]  # after the problem and the seed
+            # An algorithm is first given the problem, and any other agent the seed too.
+            parameters = parameters[len(leading) + (1 if maker.is_algorithm else 2) :]
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         settings = {key: _described(value) for key, value in (defaults | given).items()}
         return cls(name, settings, own_code=not isinstance(build, str), **sweep)
@@ -92,7 +88,7 @@ class AgentFacts(Facts):
 
 def world_name(env: gym.Env[Any, Any]) -> str:
     """A world's id, or the name of its class if it was made without one."""
-    world = world_of(env)
+    world = env.unwrapped
     return world.spec.id if world.spec else type(world).__name__
 
 

@@ -10,16 +10,15 @@ from bbw_gym.experiments.results.facts import WorldFacts
 from bbw_gym.experiments.results.statistics import mean_with_interval
 from bbw_gym.experiments.runs.match import Failure
 from bbw_gym.reports.tables import FLAG
-from bbw_gym.worlds.measures import MEASURES
+from bbw_gym.worlds.measures import Measure
 
 PER_ROUNDS = 1000
 LONGEST_ERROR = 300  # characters
 TIED = "cannot be told apart from the next"
 
 
-def rule(measure: str) -> str:
+def rule(facts: Measure) -> str:
     """Say in sentences how the ranking is made, for the report and the command line."""
-    facts = MEASURES[measure]
     return (
         f"A score is the {facts.label} per {PER_ROUNDS:,} rounds, divided by the width of the "
         "reward range, and averaged over all worlds and seeds. "
@@ -32,6 +31,7 @@ def rule(measure: str) -> str:
 def ranking(
     final: pd.DataFrame,
     measure: str,
+    more_is_worse: bool,
     worlds: Mapping[str, WorldFacts],
     entries: Iterable[str],
     failures: Sequence[Failure],
@@ -52,7 +52,7 @@ def ranking(
     widths = {name: np.ptp(w.settings.get("reward_range", (0, 1))) for name, w in worlds.items()}
     scores = PER_ROUNDS * played[measure] / played["round"] / played["world"].map(widths)
     by_seed = played.assign(score=scores.astype(float)).groupby(["agent", "seed"], sort=False)
-    ranked = _ranked(by_seed["score"].mean().reset_index(), MEASURES[measure].more_is_worse)
+    ranked = _ranked(by_seed["score"].mean().reset_index(), more_is_worse)
 
     others = [agent for agent in agents if agent not in whole]
     notes = [_why(failed.get(agent), len(asked) - runs[agent], len(asked)) for agent in others]

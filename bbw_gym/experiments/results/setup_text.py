@@ -34,8 +34,8 @@ def setup_text(
         if len(playing) < len(agent_families):
             sentences.append(f"It was played only by {_listed(map(_quoted, playing))}.")
     entries = [label for label in agent_families if label in agents and agents[label].entry]
-    for family, entrants in agent_families.items():
-        sentences += [] if family in entries else _agent(family, list(entrants.values()))
+    for family, swept in agent_families.items():
+        sentences += [] if family in entries else _agent(family, list(swept.values()))
     if entries:
         sentences.append(f"From the tournament's folder came {_listed(map(_quoted, entries))}.")
     sentences += [
@@ -78,13 +78,15 @@ def _world(family: str, members: list[WorldFacts], horizons: list[int]) -> Itera
     name = _listed(dict.fromkeys(each.name for each in members), "or")
     name = " inside the wrapper ".join([name, *members[0].wrappers])
     yield f"The world {_quoted(family)} is {name}{_settings(words)}."
-    yield f"Its noise is {noise}." if noise != "none" else "Its rewards have no noise."
+    if noise:
+        yield f"Its noise is {noise}." if noise != "none" else "Its rewards have no noise."
     plan = [f"the schedule {schedule}" if schedule else "no schedule"]
     if budget not in (None, "inf"):
         in_rewards = words.get("reward_range") == "(0, 1)"
         unit = "" if in_rewards else " times the width of the reward range"
         plan.append(f"a corruption budget of {budget}{unit}")
-    yield f"Its regime is {regime}, with {_listed(plan)}."
+    if regime:
+        yield f"Its regime is {regime}, with {_listed(plan)}."
     if len({each.redraw for each in members}) > 1:
         yield "It is run both with a new instance for each seed and with one for all."
     elif members[0].redraw:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr, stdtrit
+from scipy.special import stdtrit
 
 from bbw_gym.support.arrays import Matrix, Vector
 
@@ -75,14 +75,3 @@ def fitted_exponent(x: Vector, runs: Matrix) -> tuple[float, float, float]:
     tail = (1 - CONFIDENCE) / 2
     low, high = np.quantile(np.polyfit(x, np.log(means.T), 1)[0], [tail, 1 - tail])
     return slope, float(low), float(high)
-
-
-def lai_robbins(means: Vector) -> float:
-    """The c for which c ln T is the least possible regret, as T grows, on Bernoulli arms.
-
-    >>> round(lai_robbins(np.array([0.9, 0.8])), 3)
-    2.252
-    """
-    best = means.max()
-    worse = means[means < best]
-    return float(np.sum((best - worse) / (rel_entr(worse, best) + rel_entr(1 - worse, 1 - best))))

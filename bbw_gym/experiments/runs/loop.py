@@ -2,65 +2,20 @@
 
 import functools
 import json
+import math
 import platform
-from collections.abc import Callable
 from importlib import metadata
 from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
 
-from bbw_gym.agent.algorithm import Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.attach import attach
-from bbw_gym.agent.inputs import EVERY_ARM
-from bbw_gym.compiled import Part, compilable, native
 from bbw_gym.experiments.runs.pulls import Pulls
-from bbw_gym.worlds.base import World, world_of
 from bbw_gym.worlds.measures import Curve
+from bbw_gym.worlds.protocol import PlayableWorld, playable
 from bbw_gym.worlds.registration import CHECKING_WRAPPERS
-
-ROUNDS_PER_CALL = 20_000  # compiled code cannot be interrupted, so it returns this often
-
-
-class FusedLoop(Part):
-    """The reset/step loop with no Python in it."""
-
-    def __init__(self, world: World, player: Player) -> None:
-        self.world = world.simulator
-        self.play = world.simulator.play
-        self.act = player.act
-        self.update = player.update
-        self.context = np.zeros(len(player.decision.context))
-        self.offer = EVERY_ARM
-
-    def run(self, rounds: int) -> None:
-        for _ in range(rounds):
-            self.learn(self.play(self.choose()))
-
-    def choose(self) -> int:
-        world, source = self.world, self.world.source
-        for feature in range(len(self.context)):
-            self.context[feature] = source.observations[world.context, feature]
-        return self.act(self.context, source.advice[world.context], self.offer)
-
-    def learn(self, reward: float) -> None:
-        self.update(reward, self.world.side_rewards)
-        self.world.finished += 1
-
-
-def _runner(world: World, player: Player) -> Callable[[int], None]:
-    """The fused loop, or a thin one around its halves if the world's round has Python in it."""
-    loop, play = FusedLoop(world, player), world.play_round
-    if compilable(play):
-        return native(loop.run)
-    choose, learn = native(loop.choose), native(loop.learn)
-
-    def run(rounds: int) -> None:
-        for _ in range(rounds):
-            learn(play(choose()))
-
-    return run
 
 
 class RunRecord(NamedTuple):
@@ -71,8 +26,8 @@ class RunRecord(NamedTuple):
     versions: str  # of the libraries in the process that ran it, as JSON
 
     @classmethod
-    def of(cls, world: World) -> "RunRecord":
-        pulls = Pulls.of(world.simulator.pulls, whole=bool(world.arm_names))
+    def of(cls, world: PlayableWorld) -> "RunRecord":
+        pulls = Pulls.of(np.asarray(world.pulls), whole=bool(getattr(world, "arm_names", ())))
         return cls(world.curve, pulls, library_versions())
 
 
@@ -86,38 +41,59 @@ def library_versions() -> str:
 
 def run_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> Curve:
     """Reset the env with the seed, let the agent play to the end, and return the regret curve."""
-    return play_episode(env, attach(agent, env), seed).curve
+    return RunLoop(env, attach(agent, env)).play(seed).curve
 
 
-def play_episode(env: gym.Env[Any, Any], agent: Any, seed: int) -> RunRecord:
-    """Play one run with an agent that is already fitted to the env's wrappers."""
-    world = world_of(env)
-    if hasattr(agent, "run"):
-        return _run_owned(env, agent, seed)
-    observation, _ = env.reset(seed=seed)
-    if _can_fuse(env, agent):
-        run = _runner(world, agent.player)
-        for left in range(world.hand_over(), 0, -ROUNDS_PER_CALL):
-            run(min(left, ROUNDS_PER_CALL))
-        return RunRecord.of(world)
-    terminated = truncated = False
-    while not (terminated or truncated):
-        action = agent.act(observation)
-        observation, reward, terminated, truncated, info = env.step(action)
-        agent.update(action, reward, info)
-        world.simulator.finished += 1
-    return RunRecord.of(world)
+class RunLoop:
+    """Plays one run, with an agent that is already fitted to the env's wrappers."""
 
+    def __init__(self, env: gym.Env[Any, Any], agent: Any) -> None:
+        self.env, self.agent, self.world = env, agent, playable(env)
+        self.fused: Any = None
+        self.learned = 0  # the rounds from which the agent has learned
 
-def _can_fuse(env: gym.Env[Any, Any], agent: Any) -> bool:
-    """Whether skipping ``step``, ``act`` and ``update`` would skip nothing but their checks."""
-    while type(env) in CHECKING_WRAPPERS and "step" not in vars(env):
-        env = cast(gym.Wrapper[Any, Any, Any, Any], env).env
-    if not isinstance(env, World) or type(agent) is not AlgorithmAgent:
-        return False
-    if not env.step_is_fusable() or {"act", "update"} & vars(agent).keys():
-        return False
-    return env.problem.can_be_seen_as(agent.problem)
+    @property
+    def round_in_play(self) -> int:
+        """A round lasts until the agent has learned from it. Of ``run``, only steps can be seen."""
+        return self.world.round if hasattr(self.agent, "run") else (self.fused or self).learned + 1
+
+    def play(self, seed: int) -> RunRecord:
+        if hasattr(self.agent, "run"):
+            return _run_by_agent(self.env, self.agent, seed)
+        observation, _ = self.env.reset(seed=seed)
+        if self._is_unwrapped() and self._agent_is_fusable() and hasattr(self.world, "fused_loop"):
+            self.fused = self.world.fused_loop(self.agent.player)
+        if self.fused:
+            self.fused.play()
+            return RunRecord.of(self.world)
+        return self._step_through(observation)
+
+    def _step_through(self, observation: Any) -> RunRecord:
+        env, agent, paid, size = self.env, self.agent, 0.0, 0.0
+        terminated = truncated = False
+        while not (terminated or truncated):
+            action = agent.act(observation)
+            observation, reward, terminated, truncated, info = env.step(action)
+            agent.update(action, reward, info)
+            paid, size = paid + float(reward), size + abs(float(reward))
+            self.learned += 1
+        record = RunRecord.of(self.world)
+        recorded = record.curve.reward[-1]
+        if self._is_unwrapped() and not math.isclose(paid, recorded, abs_tol=1e-6 * (1 + size)):
+            raise ValueError(f"the world's step paid {paid:g} in all, but it recorded {recorded:g}")
+        return record
+
+    def _is_unwrapped(self) -> bool:
+        env = self.env
+        while type(env) in CHECKING_WRAPPERS and "step" not in vars(env):
+            env = cast(gym.Wrapper[Any, Any, Any, Any], env).env
+        return env is env.unwrapped
+
+    def _agent_is_fusable(self) -> bool:
+        """Whether skipping ``act`` and ``update`` would skip nothing but their checks."""
+        if type(self.agent) is not AlgorithmAgent or {"act", "update"} & vars(self.agent).keys():
+            return False
+        return self.world.problem.can_be_seen_as(self.agent.problem)
 
 
 class _FirstEpisode(gym.Wrapper[Any, Any, Any, Any]):
@@ -137,15 +113,15 @@ class _FirstEpisode(gym.Wrapper[Any, Any, Any, Any]):
         self.first_seed = None
         result = self.env.step(action)
         if (result[2] or result[3]) and self.first is None:
-            self.first = RunRecord.of(world_of(self))
+            self.first = RunRecord.of(playable(self))
         return result
 
 
-def _run_owned(env: gym.Env[Any, Any], entrant: Any, seed: int) -> RunRecord:
+def _run_by_agent(env: gym.Env[Any, Any], agent: Any, seed: int) -> RunRecord:
     watched = _FirstEpisode(env, seed)
     watched.reset()
-    entrant.run(watched)
+    agent.run(watched)
     if watched.first is None:
-        world = world_of(env)
+        world = playable(env)
         raise RuntimeError(f"run(env) returned after {world.round:,} of {world.horizon:,} rounds")
     return watched.first

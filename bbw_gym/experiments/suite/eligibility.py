@@ -1,22 +1,23 @@
 """Which kinds of world an agent is scored on."""
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.agent.specs import UnservedProblem
-from bbw_gym.experiments.runs.match import Entrant, Match
+from bbw_gym.experiments.runs.match import Match
 from bbw_gym.experiments.suite.world_kinds import still
 from bbw_gym.worlds.base import world_of
 from bbw_gym.worlds.registration import make_env
 
 
-def why_not_scored(label: str, maker: Entrant, kind: str) -> str | None:
+def why_not_scored(label: str, maker: AgentMaker, kind: str) -> str | None:
     """Build the agent for a world of this kind, and give the reason if it cannot be scored there.
 
     Only a refusal counts as a reason. Any other error is the agent's own, and is raised.
     """
     env = make_env(**still(kind, [0.4, 0.6, 0.5]))
-    with Match(kind, label, env, maker).fresh(0, lend=False) as (match, _):
+    with Match(kind, label, env, maker).isolated(0) as match:
         try:
-            agent = match.seat(0)
+            agent = match.build(0)
         except UnservedProblem:
             return "it does not serve such problems"
         except NotImplementedError as error:

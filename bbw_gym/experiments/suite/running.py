@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.compare import Agents, labelled_agents
-from bbw_gym.experiments.runs.match import MAX_RUNS, Entrant, Failure, Match
+from bbw_gym.experiments.runs.match import MAX_RUNS, Failure, Match
 from bbw_gym.experiments.suite.catalogue import FAMILIES, SIZES, VERSION
 from bbw_gym.experiments.suite.eligibility import why_not_scored
 from bbw_gym.experiments.suite.regret_unit import regret_unit
@@ -115,7 +116,9 @@ def _chosen(what: str, given: str | Iterable[str] | None, known: Collection[str]
     return [name for name in known if name in wanted]
 
 
-def _skipped(makers: Mapping[str, Entrant], kinds: Collection[str]) -> dict[tuple[str, str], str]:
+def _skipped(
+    makers: Mapping[str, AgentMaker], kinds: Collection[str]
+) -> dict[tuple[str, str], str]:
     skipped: dict[tuple[str, str], str] = {}
     for agent, maker in makers.items():
         reasons = {kind: why for kind in kinds if (why := why_not_scored(agent, maker, kind))}

@@ -7,7 +7,7 @@ from typing import Any
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.experiments.workers import timed_calls
 from bbw_gym.experiments.workers.processes import Worker, finished
-from bbw_gym.worlds.base import world_of
+from bbw_gym.worlds.protocol import playable
 
 
 class Preflight:
@@ -27,16 +27,16 @@ class Preflight:
             return str(error)
         return None
 
-    def rehearse(self, match: Match) -> bool:
-        """Call ``Match.rehearse``. An agent that hangs is left for its runs to report."""
-        if self.timeout is None or isinstance(match.entrant, str):
-            return match.rehearse()
-        hidden = world_of(match.env).problem.hides_rewards
-        deferred = isinstance(match.entrant, timed_calls.Deferred)
-        if not hidden and (deferred or not match.is_an_algorithm()):
+    def check(self, match: Match) -> bool:
+        """Call ``Match.check``. An agent that hangs is left for its runs to report."""
+        if self.timeout is None or isinstance(match.maker.source, str):
+            return match.check()
+        hidden = playable(match.env).problem.hides_rewards
+        deferred = isinstance(match.maker.source, timed_calls.Deferred)
+        if not hidden and (deferred or not match.maker.is_algorithm):
             return False
         try:
-            return bool(self._call(timed_calls.rehearse, match))
+            return bool(self._call(timed_calls.check, match))
         except Exception as error:
             if deferred or isinstance(error, TimeoutError | ChildProcessError):
                 return hidden

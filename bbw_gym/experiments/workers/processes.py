@@ -157,7 +157,7 @@ def on_processes(
                         worker.match = -1
                         busy[worker.submit(matches, run)] = worker, run
                         continue
-                    deferred, lost = isinstance(match.entrant, timed_calls.Deferred), []
+                    deferred, lost = isinstance(match.maker.source, timed_calls.Deferred), []
                     if deferred and isinstance(outcome, Failure) and outcome.round <= 0:
                         lost = skip_agent(outcome)
                     assign(worker)

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.loop import RunRecord
-from bbw_gym.experiments.runs.match import Entrant, Failure, Match
+from bbw_gym.experiments.runs.match import Failure, Match
 from bbw_gym.experiments.workers.time_limit import limit
 
 
 @dataclass(frozen=True)
 class Deferred:
-    """An entrant whose code only a worker imports, because it may do anything at all."""
+    """An agent whose code only a worker imports, because it may do anything at all."""
 
-    load: Callable[[], Entrant]
+    load: Callable[[], Any]
 
     def __call__(self, problem: Any, seed: int) -> Any:
         raise TypeError("this agent can be played only under a timeout")
@@ -40,9 +41,9 @@ def play(match: Match, seed: int, limits: Limits) -> RunRecord | Failure:
         return Failure(match.world, match.agent, seed, 0, summary, traceback.format_exc())
 
 
-def rehearse(match: Match, limits: Limits) -> bool:
+def check(match: Match, limits: Limits) -> bool:
     with _loaded(match, limits) as ready, limit(limits.run, "building the agent"):
-        return ready.rehearse()
+        return ready.check()
 
 
 def try_import(load: Callable[[], object], limits: Limits) -> None:
@@ -53,10 +54,10 @@ def try_import(load: Callable[[], object], limits: Limits) -> None:
 @contextmanager
 def _loaded(match: Match, limits: Limits) -> Iterator[Match]:
     """The match with its agent imported. What a deferred agent prints is dropped."""
-    if not isinstance(match.entrant, Deferred):
+    if not isinstance(match.maker.source, Deferred):
         yield match
         return
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
         with limit(limits.imports, "the import"):
-            entrant = match.entrant.load()
-        yield replace(match, entrant=entrant)
+            maker = match.maker.source.load()
+        yield replace(match, maker=AgentMaker.of(maker))

@@ -6,7 +6,7 @@ import numpy as np
 
 from bbw_gym.compiled.numerics import assign
 from bbw_gym.support.arrays import Indices, Matrix
-from bbw_gym.worlds.measures import MEASURES, Curve, Sums
+from bbw_gym.worlds.measures import MEASURES, REGRETS, Curve, Sums
 
 POINTS_PER_AXIS = 150
 
@@ -56,7 +56,8 @@ class Accounts(Sums):
             self.recorded += 1
 
     def unit(self, measure: str) -> float:
-        return self.span if MEASURES[measure].of_means else 1.0
+        """Regrets are summed on [0, 1], and this turns a sum into units of reward."""
+        return self.span if measure in REGRETS else 1.0
 
     def total(self, measure: str) -> float:
         return self.unit(measure) * float(np.asarray(getattr(self, measure)).max())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.isolation import copying as fresh
+from bbw_gym.isolation.episodes import EpisodeFunction
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Observation
 from bbw_gym.worlds.simulation.sources import Fresh, InstanceTables
@@ -14,7 +14,7 @@ FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 
 
 class ArmFeatures(Fresh):
-    """A subclass's ``offer`` writes an observation, and an arm's mean is its features @ theta.
+    """A subclass's ``observe`` writes an observation, and an arm's mean is its features @ theta.
 
     The means come from the features as the agent sees them, which is in 32 bits.
     """
@@ -27,12 +27,12 @@ class ArmFeatures(Fresh):
     def restart(self) -> None:
         self.round = 0
 
-    def offer(self, observation: Observation) -> None:
+    def observe(self, observation: Observation) -> None:
         raise NotImplementedError
 
     def draw(self, row: int) -> None:
         observation, dimension = self.observations[row], len(self.theta)
-        self.offer(observation)
+        self.observe(observation)
         self.round += 1
         for arm in range(self.means.shape[1]):
             mean = 0.0
@@ -42,7 +42,7 @@ class ArmFeatures(Fresh):
             self.means[row, arm] = max(self.low, min(self.high, scaled))  # against rounding
 
 
-class Cube(ArmFeatures):
+class UniformFeatures(ArmFeatures):
     """Each feature is uniform between the two rows of the instance's observations."""
 
     def __init__(self, reward_range: tuple[float, float], rows: InstanceTables, seed: int) -> None:
@@ -50,12 +50,12 @@ class Cube(ArmFeatures):
         self.least = rows.observations[0].astype(np.float64)
         self.widths = rows.observations[1] - self.least
 
-    def offer(self, observation: Observation) -> None:
+    def observe(self, observation: Observation) -> None:
         for i in range(len(observation)):
             observation[i] = self.least[i] + self.widths[i] * self.rng.random()
 
 
-class Listed(ArmFeatures):
+class TableFeatures(ArmFeatures):
     """Round t has row t of a table. After the last round, its row stays."""
 
     def __init__(
@@ -64,13 +64,13 @@ class Listed(ArmFeatures):
         super().__init__(reward_range, rows, seed)
         self.table = table
 
-    def offer(self, observation: Observation) -> None:
+    def observe(self, observation: Observation) -> None:
         features = self.table[min(self.round, len(self.table) - 1)]
         for i in range(len(observation)):
             observation[i] = features[i]
 
 
-class Pool(ArmFeatures):
+class PoolFeatures(ArmFeatures):
     """Each round's arms are different items of a pool, drawn at random."""
 
     def __init__(
@@ -80,7 +80,7 @@ class Pool(ArmFeatures):
         self.items = items
         self.order = np.arange(len(items))
 
-    def offer(self, observation: Observation) -> None:
+    def observe(self, observation: Observation) -> None:
         order, dimension = self.order, len(self.theta)
         for arm in range(self.means.shape[1]):  # the first steps of a Fisher-Yates shuffle
             other = arm + int(self.rng.random() * (len(order) - arm))
@@ -89,7 +89,7 @@ class Pool(ArmFeatures):
                 observation[arm * dimension + j] = self.items[order[arm], j]
 
 
-class Called(ArmFeatures):
+class FunctionFeatures(ArmFeatures):
     """Asks a user's ``function(round, rng)``, on the episode's own copy of its state."""
 
     def __init__(
@@ -101,15 +101,14 @@ class Called(ArmFeatures):
         seed: int,
     ) -> None:
         super().__init__(reward_range, rows, seed)
-        self.state = fresh.Fresh(function, lend=False)
+        self.function = EpisodeFunction(function)
         self.horizon, self.reward_range = horizon, reward_range
 
-    def offer(self, observation: Observation) -> None:
+    def observe(self, observation: Observation) -> None:
         if self.round == self.horizon:  # nobody will play it, so the function is not asked
             observation[:] = self.observations[1 - self.row]
             return
-        with self.state as function:
-            answer = function(self.round, self.rng)
+        answer = self.function.call(self.round, self.rng)
         what, shape = f"in round {self.round}, features", (self.means.shape[1], len(self.theta))
         features = checks.array(what, answer, "arms", "dimension")
         if features.shape != shape:

@@ -18,7 +18,7 @@ def is_built_in(code: object) -> bool:
 
 
 class Episode:
-    """What a seed builds. It is apart from the world so that ``step`` meets no seal."""
+    """What a seed builds. Its attributes are quicker to write than a world's, which are checked."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class Episode:
         self.simulator, self.schedule, self.setting = simulator, schedule, setting
         self.caller, self.redraw = caller, redraw
         self.observations = simulator.source.observations
-        self.constant = self.observations[0] if len(self.observations) == 1 else None
+        self.only_observation = self.observations[0] if len(self.observations) == 1 else None
         self.play: Callable[[int], float] | None = None
         self.rounds_left = 0
 
@@ -44,7 +44,7 @@ class Episode:
         stages: list[Stage] = [self.redraw.draw] if self.redraw else []
         if type(self.schedule) is not Schedule:
             if not self.setting.fixed:
-                stages.append(self.setting.survey().restart)
+                stages.append(self.setting.mean_tables().restart)
             stages.append(self.schedule.restart)
         return (*stages, self.simulator.restart)
 

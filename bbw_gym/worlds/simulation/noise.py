@@ -1,81 +1,103 @@
 """Noise laws. Each turns a mean in [0, 1] into a reward with exactly that mean."""
 
-import math
+import inspect
+import numbers
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bbw_gym.compiled import Part
+from bbw_gym.isolation.episodes import EpisodeFunction
 from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
+from bbw_gym.support.axis_labels import in_order
 
 BERNOULLI, BETA, GAUSSIAN, NORMAL, STUDENT, NONE = range(6)
+
+
+class NoisyArms(NamedTuple):
+    """What a law's options are read against."""
+
+    size: int
+    names: tuple[str, ...]
+    reward_range: tuple[float, float]
+
+    @property
+    def span(self) -> float:
+        return self.reward_range[1] - self.reward_range[0]
+
+    def option(self, what: str, value: Any, high: float = np.inf) -> Vector:
+        """One number of at least 0 for all the arms, or one for each."""
+        if np.ndim(value) == 0:
+            return np.array([checks.real(what, value, 0, high)])
+        values = checks.array(what, in_order(what, value, self.names), "arms")
+        if len(values) != self.size:
+            raise ValueError(f"{what} has {len(values):,} entries for {self.size:,} arms")
+        checks.everywhere(what, values, (values >= 0) & (values <= high), f"not in [0, {high:g}]")
+        return values
+
+    def spread(self, what: str, value: Any) -> Vector:
+        return self.option(what, self.span / 5 if value is None else value, 1e12 * self.span)
 
 
 class Law(NamedTuple):
     """A noise law with its options checked, and scaled to a reward range of [0, 1]."""
 
     code: int
-    options: Mapping[str, float]  # as a user would give them
-    scale: float = 0.0
-    shape: float = 0.0
+    options: Mapping[str, Vector]  # in the user's units
+    scale: Vector = np.zeros(1)  # like the shape, it has one entry or one for each arm
+    shape: Vector = np.zeros(1)
 
     @property
     def unbounded(self) -> bool:
         return self.code in (NORMAL, STUDENT)
 
+    def settings(self) -> dict[str, Any]:
+        return {name: v if len(v) > 1 else v[0] for name, v in self.options.items()}
 
-def _size(what: str, size: float | None, span: float) -> float:
-    return span / 5 if size is None else checks.real(what, size, 0, 1e12 * span)
+    def start(self, rng: np.random.Generator) -> "Noise":
+        return Noise(self, rng)
 
 
-def _beta(span: float, *, concentration: float = 4.0) -> Law:
+def _beta(arms: NoisyArms, *, concentration: Any = 4.0) -> Law:
     """The concentration is a + b. At 4, a fifth of the Bernoulli variance is left."""
-    shape = checks.positive("concentration", concentration)
+    shape = arms.option("concentration", concentration)
+    checks.positive("concentration", shape.min())
     return Law(BETA, {"concentration": shape}, shape=shape)
 
 
-def _gaussian(span: float, *, sd: float | None = None) -> Law:
-    return _normal(span, sd=sd)._replace(code=GAUSSIAN)
+def _gaussian(arms: NoisyArms, *, sd: Any = None) -> Law:
+    return _normal(arms, sd=sd)._replace(code=GAUSSIAN)
 
 
-def _normal(span: float, *, sd: float | None = None) -> Law:
-    sd = _size("sd", sd, span)
-    return Law(NORMAL, {"sd": sd}, sd / span)
+def _normal(arms: NoisyArms, *, sd: Any = None) -> Law:
+    sd = arms.spread("sd", sd)
+    return Law(NORMAL, {"sd": sd}, sd / arms.span)
 
 
-def _student(
-    span: float, *, df: float = 3.0, sd: float | None = None, scale: float | None = None
-) -> Law:
-    if (df := checks.real("df", df)) <= 1:
-        raise ValueError(f"df must be above 1, or the rewards would have no mean; it is {df:g}")
+def _student(arms: NoisyArms, *, df: Any = 3.0, sd: Any = None, scale: Any = None) -> Law:
+    if (least := (df := arms.option("df", df)).min()) <= 1:
+        raise ValueError(f"df must be above 1, or the rewards would have no mean; it is {least:g}")
     if sd is not None and scale is not None:
         raise ValueError("sd and scale both set the size of the noise; give one or the other")
     if scale is not None:
-        scale = _size("scale", scale, span)
-        return Law(STUDENT, {"df": df, "scale": scale}, scale / span, df)
-    if df <= 2:
-        raise ValueError(f"with df={df:g} the noise has no finite sd, so give its scale instead")
-    sd = _size("sd", sd, span)
-    return Law(STUDENT, {"df": df, "sd": sd}, sd / span * math.sqrt(1 - 2 / df), df)
+        scale = arms.spread("scale", scale)
+        return Law(STUDENT, {"df": df, "scale": scale}, scale / arms.span, df)
+    if least <= 2:
+        raise ValueError(f"with df={least:g} the noise has no finite sd, so give its scale instead")
+    sd = arms.spread("sd", sd)
+    return Law(STUDENT, {"df": df, "sd": sd}, sd / arms.span * np.sqrt(1 - 2 / df), df)
 
 
 NOISE_LAWS: dict[str, Callable[..., Law]] = {
-    "bernoulli": lambda span: Law(BERNOULLI, {}),
+    "bernoulli": lambda arms: Law(BERNOULLI, {}),
     "beta": _beta,
     "gaussian": _gaussian,
     "normal": _normal,
     "student": _student,
-    "none": lambda span: Law(NONE, {}),
+    "none": lambda arms: Law(NONE, {}),
 }
-
-
-def law_of(name: str, options: Mapping[str, Any] | None, span: float) -> Law:
-    """The law for a world's ``noise`` and ``noise_options``. ``span`` is its range's width."""
-    build = NOISE_LAWS[checks.one_of("noise", name, NOISE_LAWS)]
-    if not isinstance(options, Mapping | None):
-        raise TypeError(f"noise_options must be a dict, not {options!r}")
-    return checks.call(build, span, what=f"option of the noise {name!r}:", keywords=options or {})
 
 
 class Noise(Part):
@@ -86,17 +108,65 @@ class Noise(Part):
         self.unbounded = law.unbounded
         self.rng = rng
 
-    def draw(self, mean: float) -> float:
+    def draw(self, mean: float, arm: int) -> float:
         code, rng = self.code, self.rng
         if code == BERNOULLI:
             return 1.0 if rng.random() < mean else 0.0
+        scale = float(self.scale[min(arm, len(self.scale) - 1)])
+        shape = float(self.shape[min(arm, len(self.shape) - 1)])
         if code == BETA and 0 < mean < 1:
-            return rng.beta(self.shape * mean, self.shape * (1 - mean))
+            return rng.beta(shape * mean, shape * (1 - mean))
         if code == GAUSSIAN:
             room = min(mean, 1 - mean)  # the same cut on both sides keeps the mean
-            return mean + min(room, max(-room, self.scale * rng.standard_normal()))
+            return mean + min(room, max(-room, scale * rng.standard_normal()))
         if code == NORMAL:
-            return mean + self.scale * rng.standard_normal()
+            return mean + scale * rng.standard_normal()
         if code == STUDENT:
-            return mean + self.scale * rng.standard_t(self.shape)
+            return mean + scale * rng.standard_t(shape)
         return mean
+
+
+class FunctionLaw:
+    """A user's ``function(mean, rng) -> reward``. It is unbounded unless it is said not to be."""
+
+    def __init__(
+        self, function: Callable[..., Any], arms: NoisyArms, *, bounded: bool = False
+    ) -> None:
+        try:
+            inspect.signature(function).bind("mean", "rng")
+        except TypeError:
+            raise TypeError("noise must be a law's name, or a function of (mean, rng)") from None
+        self.function, self.reward_range = function, arms.reward_range
+        self.unbounded = not checks.flag("bounded", bounded)
+
+    def settings(self) -> dict[str, Any]:
+        return {"bounded": not self.unbounded}
+
+    def start(self, rng: np.random.Generator) -> "FunctionNoise":
+        return FunctionNoise(self, rng)
+
+
+class FunctionNoise:
+    """One episode's draws from a user's function."""
+
+    def __init__(self, law: FunctionLaw, rng: np.random.Generator) -> None:
+        self.function, self.rng = EpisodeFunction(law.function), rng
+        self.unbounded, (self.low, self.high) = law.unbounded, law.reward_range
+
+    def draw(self, mean: float, arm: int) -> float:
+        span = self.high - self.low
+        reward = np.asarray(self.function.call(float(self.low + span * mean), self.rng)).tolist()
+        limits = () if self.unbounded else (self.low, self.high)
+        reward = float(reward) if isinstance(reward, numbers.Real) else reward  # a bool counts
+        return (checks.real("the noise function's reward", reward, *limits) - self.low) / span
+
+
+def law_of(noise: Any, options: Mapping[str, Any] | None, arms: NoisyArms) -> Law | FunctionLaw:
+    """The law for a world's ``noise`` and ``noise_options``."""
+    if not isinstance(options, Mapping | None):
+        raise TypeError(f"noise_options must be a dict, not {options!r}")
+    if callable(noise):
+        what = "option of a noise function:"
+        return checks.call(FunctionLaw, noise, arms, what=what, keywords=options or {})
+    build = NOISE_LAWS[checks.one_of("noise", noise, NOISE_LAWS)]
+    return checks.call(build, arms, what=f"option of the noise {noise!r}:", keywords=options or {})

@@ -11,13 +11,19 @@ from bbw_gym.worlds.simulation.sources import InstanceTables
 
 
 class Redraw(Part):
-    """Holds an episode's own copy of the hidden tables. A subclass's ``write`` fills them."""
+    """Draws an instance's means anew for each episode. Subclass it, and write ``write``.
+
+    Attributes:
+        means: The episode's own table of contexts x arms, as shares of the reward range.
+        rng: The generator to draw from.
+    """
 
     def __init__(self, rows: InstanceTables, rng: np.random.Generator) -> None:
         self.means, self.top, self.theta = rows.means.copy(), rows.top.copy(), rows.theta.copy()
         self.rng = rng
 
     def write(self) -> None:
+        """Fill ``means`` in place."""
         raise NotImplementedError
 
     def draw(self) -> None:

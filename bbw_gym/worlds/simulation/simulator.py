@@ -12,16 +12,16 @@ from bbw_gym.schedules.functions import AttackCaller, Caller, MeansCaller
 from bbw_gym.schedules.guards import RewardGuard
 from bbw_gym.support.arrays import Vector
 from bbw_gym.worlds.simulation.accounts import Accounts
-from bbw_gym.worlds.simulation.noise import Noise
+from bbw_gym.worlds.simulation.noise import FunctionNoise, Noise
 from bbw_gym.worlds.simulation.sources import Source
 
 
-class _Peace(Part):
+class _NoAttack(Part):
     def corrupt(self, round: int, context: int, arm: int, reward: float) -> float:
         return reward
 
 
-_PEACE = _Peace()  # stands in for an attack, so that one compiled simulator serves with and without
+_NO_ATTACK = _NoAttack()  # so that one compiled simulator serves with and without an attack
 
 
 class Simulator(Part):
@@ -33,12 +33,12 @@ class Simulator(Part):
         problem: Problem,
         schedule: Schedule,
         accounts: Accounts,
-        noise: Noise,
+        noise: Noise | FunctionNoise,
     ) -> None:
         self.source = source
         self.apply_schedule = schedule.apply
         self.attacked = isinstance(schedule, RewardGuard)
-        self.corrupt = schedule.corrupt if isinstance(schedule, RewardGuard) else _PEACE.corrupt
+        self.corrupt = schedule.corrupt if isinstance(schedule, RewardGuard) else _NO_ATTACK.corrupt
         self.accounts = accounts
         self.noise = noise
         self.low, self.high = problem.reward_range
@@ -46,10 +46,9 @@ class Simulator(Part):
 
         self.context = source.advance()
         self.pulls = np.zeros(problem.arms, np.int64)
-        self.finished = 0  # rounds from which the agent has learned, counted by the runner
         self.restarts = 0
         self.earlier_pulls = self.pulls.copy()  # as they were at the last restart
-        # What the last round left behind:
+        # These describe the last round.
         self.last_context = self.context
         self.means = source.means[self.context].copy()
         self.changed = False
@@ -64,20 +63,19 @@ class Simulator(Part):
             self.earlier_pulls[arm], self.pulls[arm] = self.pulls[arm], 0
             self.means[arm] = self.source.means[self.context, arm]
         self.restarts += 1
-        self.finished = 0
         self.changed = False
         fill(self.side_rewards, 0.0)
 
     def play(self, arm: int) -> float:
         """Play one round, and return the reward that is paid, in units of reward."""
-        return self.settle(arm, self.draw(arm))
+        return self.pay(arm, self.draw(arm))
 
     def draw(self, arm: int) -> float:
         """The first half of a round: set the means in force, and draw the arm's scaled reward."""
         self.changed = self.apply_schedule(self.accounts.round, self.context, arm, self.means)
-        return self.noise.draw(self.means[arm])
+        return self.noise.draw(self.means[arm], arm)
 
-    def settle(self, arm: int, drawn: float) -> float:
+    def pay(self, arm: int, drawn: float) -> float:
         """The second half: let an attack change the reward, keep the accounts, and move on."""
         source, context, paid = self.source, self.context, drawn
         if self.attacked:
@@ -97,19 +95,19 @@ class Simulator(Part):
         self.context = source.advance()
         return reward
 
-    def report(self, observation: Vector, side_rewards: Vector) -> None:
+    def write_observations(self, observation: Vector, side_rewards: Vector) -> None:
         """Copy out the coming round's observation and the last round's side rewards."""
         for feature in range(len(observation)):
             observation[feature] = self.source.observations[self.context, feature]
         assign(side_rewards, self.side_rewards)
 
-    def show(self, means: Vector) -> None:
+    def write_means(self, means: Vector) -> None:
         """Copy out the coming round's clean means, in units of reward."""
         for arm in range(len(means)):
             means[arm] = self.low + (self.high - self.low) * self.source.means[self.context, arm]
 
     def reward(self, arm: int) -> float:
-        return self.in_rewards(self.noise.draw(self.means[arm]))
+        return self.in_rewards(self.noise.draw(self.means[arm], arm))
 
     def in_rewards(self, share: float) -> float:
         reward = (1 - share) * self.low + share * self.high
@@ -120,38 +118,38 @@ class Simulator(Part):
 def round_player(simulator: Simulator, caller: Caller | None) -> Callable[[int], float]:
     """What plays a round from Python. A plain function is called between compiled pieces."""
     if isinstance(caller, MeansCaller):
-        return _BeforeTheDraw(simulator, caller).play
+        return _RoundWithMeansFunction(simulator, caller).play
     if isinstance(caller, AttackCaller):
-        return _AfterTheDraw(simulator, caller).play
+        return _RoundWithAttackFunction(simulator, caller).play
     return native(simulator.play)
 
 
-class _BeforeTheDraw:
+class _RoundWithMeansFunction:
     def __init__(self, simulator: Simulator, caller: MeansCaller) -> None:
         self.caller, self.finish = caller, native(simulator.play)
-        self.show = native(simulator.show) if caller.means_change else None
+        self.write_means = native(simulator.write_means) if caller.means_change else None
 
     def play(self, arm: int) -> float:
         caller = self.caller
-        if self.show:
-            self.show(caller.means)
+        if self.write_means:
+            self.write_means(caller.means)
         caller.ask()
         reward = self.finish(arm)
         caller.remember(arm)
         return reward
 
 
-class _AfterTheDraw:
+class _RoundWithAttackFunction:
     def __init__(self, simulator: Simulator, caller: AttackCaller) -> None:
         self.caller, self.in_rewards = caller, native(simulator.in_rewards)
-        self.draw, self.settle = native(simulator.draw), native(simulator.settle)
-        self.show = native(simulator.show) if caller.means_change else None
+        self.draw, self.pay = native(simulator.draw), native(simulator.pay)
+        self.write_means = native(simulator.write_means) if caller.means_change else None
 
     def play(self, arm: int) -> float:
         caller, drawn = self.caller, self.draw(arm)
-        if self.show:
-            self.show(caller.means)
+        if self.write_means:
+            self.write_means(caller.means)
         caller.ask(arm, drawn, float(self.in_rewards(drawn)))
-        reward = self.settle(arm, drawn)
+        reward = self.pay(arm, drawn)
         caller.remember(arm)
         return reward

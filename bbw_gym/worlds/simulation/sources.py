@@ -18,8 +18,8 @@ UNUSED_RNG = np.random.default_rng(0)
 class InstanceTables(NamedTuple):
     """An instance's read-only tables, each with a row for each context. Episodes share them."""
 
-    means: Matrix  # of each arm, on [0, 1]
-    top: Vector  # the greatest of those
+    means: Matrix  # each arm's mean, on [0, 1]
+    top: Vector  # the greatest mean of each row
     observations: Observation
     theta: Vector  # where the observations hold the arms' features; otherwise empty
     advice: Indices  # each policy's arm; with no columns, regret is against each row's best arm
@@ -73,16 +73,22 @@ class WeightedRows(RandomRows):
         return int(np.searchsorted(self.thresholds, self.rng.random(), side="right"))
 
 
-def table(rows: InstanceTables, seed: int) -> RandomRows:
+def random_rows(rows: InstanceTables, seed: int) -> RandomRows:
     weighted = len(rows.thresholds) > 1
     return WeightedRows(rows, seed) if weighted else RandomRows(rows, seed)
 
 
 class Fresh(Source):
-    """Each round is new: a subclass's ``draw`` writes it into one of two rows, in turn.
+    """A source whose rounds are each new. Subclass it, and write ``draw``.
 
-    The instance's means and observations have two rows too, the least and the greatest values that
-    can be drawn. Those bound the observation space, the mirror and the schedules' shifts.
+    It has two rows of each table, and rounds are written into them in turn. The instance's means
+    and observations have two rows too, which hold the least and the greatest values that can be
+    drawn. Those bound the observation space, and the changes that schedules make.
+
+    Attributes:
+        means: Two rows of a mean for each arm, as shares of the reward range.
+        observations: Two rows of an observation.
+        rng: The generator to draw from.
     """
 
     def __init__(self, rows: InstanceTables, seed: int) -> None:

@@ -31,9 +31,11 @@ class StepLoop(Part):
         simulators = [each.simulator for each in worlds]
         self.batch = batch
         self.plays = tuple(each.play_round for each in worlds)
-        self.reports = tuple(each.report for each in simulators)
+        self.observers = tuple(each.write_observations for each in simulators)
         self.writes = tuple(each.accounts.write for each in simulators)
-        self.has_news = len(simulators[0].source.means) > 1 or batch.side_rewards.size > 0
+        self.observations_change = (
+            len(simulators[0].source.means) > 1 or batch.side_rewards.size > 0
+        )
 
     def step(self) -> int:
         """Step the copies that have not ended, and count those that now do; -1 for a bad action."""
@@ -47,8 +49,8 @@ class StepLoop(Part):
                 continue
             batch.rewards[row] = self.plays[row](batch.actions[row])
             batch.rounds_left[row] -= 1
-            if self.has_news:
-                self.reports[row](batch.observations[row], batch.side_rewards[row])
+            if self.observations_change:
+                self.observers[row](batch.observations[row], batch.side_rewards[row])
             if batch.rounds_left[row] == 0:
                 self.writes[row](batch.totals[row])
                 batch.ended[row] = True
@@ -63,7 +65,7 @@ class RestartLoop(Part):
         self.batch = batch
         self.stages = tuple(stage for each in worlds for stage in each.restart_stages())
         self.stages_each = len(self.stages) // len(worlds)
-        self.reports = tuple(each.simulator.report for each in worlds)
+        self.observers = tuple(each.simulator.write_observations for each in worlds)
 
     def run(self) -> None:
         batch = self.batch
@@ -71,5 +73,5 @@ class RestartLoop(Part):
             if batch.due[row]:
                 for stage in range(row * self.stages_each, (row + 1) * self.stages_each):
                     self.stages[stage]()
-                self.reports[row](batch.observations[row], batch.side_rewards[row])
+                self.observers[row](batch.observations[row], batch.side_rewards[row])
                 batch.rounds_left[row] = batch.horizon

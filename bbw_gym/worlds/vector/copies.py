@@ -15,34 +15,34 @@ class Copies:
     """Steps and resets the copies, in compiled code wherever that gives what they would do."""
 
     def __init__(self, world: World, count: int) -> None:
-        self.worlds = tuple(copy.deepcopy(world, world.unchanging()) for _ in range(count))
+        self.worlds = tuple(copy.deepcopy(world, world.constants()) for _ in range(count))
         self.batch = Batch(world, count)
         self._unstarted = set(range(count))
         self._changed: set[int] = set()
-        self._goes_on = np.zeros(count, bool)
+        self._restarts_in_place = np.zeros(count, bool)
         self._step: Callable[[], int] | None = None
         self._restart: Callable[[], None] | None = None
         for row, each in enumerate(self.worlds):
             each.report_changes(self._changed, row)
 
     def have_started(self) -> bool:
-        self._catch_up()
+        self._sync()
         return not self._unstarted
 
     def step(self) -> int:
-        """Play the batch's actions, as ``Lanes.step`` does."""
+        """Play the batch's actions, as ``StepLoop.step`` does."""
         if self._step is None:
             self._step = native(StepLoop(self.batch, self.worlds).step)
         return self._step()
 
     def reset(self, mask: Mask, seeds: Sequence[int | None] | None = None) -> None:
-        self._catch_up()
-        due = mask & self._goes_on
+        self._sync()
+        due = mask & self._restarts_in_place
         if seeds is not None:
             due &= [seed is None for seed in seeds]
         for row in np.flatnonzero(mask & ~due).tolist():
             self.worlds[row].reset(seed=None if seeds is None else seeds[row])
-        self._catch_up()
+        self._sync()
         if due.any():
             if self._restart is None:
                 self._restart = native(RestartLoop(self.batch, self.worlds).run)
@@ -50,12 +50,12 @@ class Copies:
             self._restart()
         self.batch.ended[mask] = False
 
-    def _catch_up(self) -> None:
+    def _sync(self) -> None:
         """Follow the copies that were reset in Python or given a generator, by us or by a user."""
         while self._changed:
             world = self.worlds[row := self._changed.pop()]
-            self._goes_on[row] = world.restarts_in_place()
-            if rounds := world.hand_over():
+            self._restarts_in_place[row] = world.restarts_in_place()
+            if rounds := world.take_rounds():
                 simulator = world.simulator
                 self.batch.observations[row] = simulator.source.observations[simulator.context]
                 self.batch.rounds_left[row] = rounds

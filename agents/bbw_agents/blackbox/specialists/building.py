@@ -15,7 +15,7 @@ from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedMod
 from bbw_gym.agent import agent_specs, make_agent
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
-from bbw_gym.agent.making import as_entrant
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
@@ -99,10 +99,10 @@ class LearnsWhenFollowed(Part):
 
 def agent_from(given: Any, problem: Problem, seed: int) -> Any:
     """An agent, from a name, a fitted model, an algorithm, an agent, or what builds one."""
-    if isinstance(given, str):
-        return make_agent(given, problem, seed)
+    if (maker := AgentMaker.of(given)).is_algorithm:
+        return maker(problem, seed)
     is_made = not isinstance(given, type) and (hasattr(given, "act") or hasattr(given, "predict"))
-    agent = given if is_made else _built(as_entrant(given), problem, seed)
+    agent = given if is_made else _built(given, problem, seed)
     if _is_from_sb3(agent):
         from bbw_gym.sb3 import SB3Agent, frozen
 
