@@ -13,6 +13,7 @@ nav:
   - Worlds and agents:
       - worlds.md
       - schedules.md
+      - own-worlds.md
       - agents.md
       - blackbox.md
       - guarantee.md

@@ -11,23 +11,24 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 LIBRARY = ("bbw_gym", "bbw_agents")
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 
 def is_users(code: Any) -> bool:
     """Whether this is a function, class or module of neither Python nor an installed package."""
     if isinstance(code, FunctionType):
-        return _is_users_file(code.__code__.co_filename, str(code.__globals__.get("__name__")))
+        # The code of a function that came to a worker by value has no file name.
+        file = code.__globals__.get("__file__") or code.__code__.co_filename
+        return _is_users_file(str(file), str(code.__globals__.get("__name__")))
     if isinstance(code, ModuleType):
         file = vars(code).get("__file__")
         return isinstance(file, str) and _is_users_file(file, code.__name__)
     if not isinstance(code, type):
         return False
     module = sys.modules.get(code.__module__)
-    if module is None:  # it came to a worker by value
-        return any(
-            isinstance(each, FunctionType) and is_users(each) for each in vars(code).values()
-        )
+    if module is None:  # it came to a worker by value, unless it is written in C
+        return not code.__flags__ & _IMMUTABLE
     return code.__module__ == "__main__" or is_users(module)
 
 

@@ -57,7 +57,7 @@ def variables_behind(given: Any, keep: Callable[[Any], bool], scopes: Iterable[S
 
 def set_variables(variables: list[Any]) -> None:
     for code, values in variables:
-        for scope, each in zip(scopes_of(code), values, strict=True):
+        for scope, each in zip(scopes_of(code), values, strict=False):  # it may be installed here
             scope.write(each)
 
 

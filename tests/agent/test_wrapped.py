@@ -1,6 +1,7 @@
 import functools
 import itertools
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -243,8 +244,9 @@ class Meddles(gym.Wrapper):
 @pytest.mark.parametrize("kind", SMALL)
 def test_a_users_harmless_wrapper_changes_nothing(kind):
     env = small(kind, 60)
-    for name in ("bobw", READERS[kind]):
-        assert regret(Meddles(env, None), name) == regret(env, name)
+    with_range = partial(make_agent, "bobw", reward_range=(0, 1))  # or it would have no ledger
+    for agent in (with_range, READERS[kind]):
+        assert regret(Meddles(env, None), agent) == regret(env, agent)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def bobw(
             and specialists.
         fallback: The name of the agent that plays the rounds that the ledger hands over. It needs a
             theorem for the problem. By default it is ``tsallis-inf`` on plain arms, ``spm`` on
-            features and on undirected graphs with self-loops, and ``bobw-paper`` elsewhere.
+            features and on undirected graphs with self-loops, and ``bobw-paper`` elsewhere. On
+            those other graphs ``exp3-g`` plays ahead of it, under a second ledger.
     """
     caution = checks.real("caution", caution, 0.5, 10)
     if not isinstance(specialists, list | tuple | None):
@@ -104,7 +105,7 @@ def assemble(
     tuned = Epochs(corral, size, constants.first_epoch, first_candidate=first, remembers=True)
     if ledger is None:
         return specialists.agent_around(tuned)
-    guaranteed = Guaranteed(tuned, fallback_for(problem, fallback), ledger, problem)
+    guaranteed = Guaranteed(tuned, fallback_for(problem, fallback, constants), ledger, problem)
     return specialists.agent_around(guaranteed)
 
 

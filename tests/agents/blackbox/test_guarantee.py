@@ -78,7 +78,9 @@ ADVERSARIES = {
 
 def guaranteed(problem, rule, seed=0, fallback=None, **constants):
     ledger = RegretLedger(problem, estimator_for(problem), CONSTANTS._replace(**constants))
-    fallback = Tuned(RULES[fallback], ledger) if fallback else fallback_for(problem)
+    fallback = (
+        Tuned(RULES[fallback], ledger) if fallback else fallback_for(problem, None, CONSTANTS)
+    )
     algorithm = Guaranteed(Tuned(RULES[rule], ledger), fallback, ledger, problem)
     return AlgorithmAgent(algorithm, problem, seed, adaptive=True)
 

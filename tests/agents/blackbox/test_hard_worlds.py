@@ -1,11 +1,15 @@
 """What the ledger and the test for a fall are there for, and lateness, which must not count."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
 
 from bbw_agents.blackbox import inside
 from bbw_gym import Problem, make_agent
+from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.experiments.suite.regret_unit import regret_unit
+from bbw_gym.experiments.suite.world_kinds import still
 
 CONTEXTS = Problem(3, observation_space=Box(0, 2, (1,)))
 
@@ -61,3 +65,11 @@ def test_a_specialist_that_collapses_loses_its_lead():
     # It has earned a lead of about 600 and gives back 0.4 a round, which would take 1,500 rounds.
     assert set(leaders[1000:1500]) == {"Oracle"}
     assert set(leaders[-100:]) == {""}
+
+
+def test_the_fallback_learns_quickly_on_a_graph_without_self_loops():
+    adversary = {"schedule": "adaptive", "schedule_options": {"block": 26}, "noise": "none"}
+    env = gym.make(**still("loopless", [0.74, 0.3]) | adversary, horizon=30_000)
+    regret = run_episode(env, agent := make_agent("bobw", env, 0), 0).observed_regret[-1]
+    assert inside(agent).handed_over > 1000
+    assert regret < 3 * regret_unit(env.unwrapped.problem)

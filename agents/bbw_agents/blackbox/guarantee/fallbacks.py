@@ -1,5 +1,9 @@
 """The agents that may play the rounds that are handed over."""
 
+from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
+from bbw_agents.blackbox.guarantee.ledger import RegretLedger
+from bbw_agents.constants import Constants
+from bbw_agents.estimators import estimator_for
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Algorithm
 from bbw_gym.problem import Problem
@@ -10,9 +14,21 @@ from bbw_gym.support import checks
 PROVED = ("tsallis-inf", "spm", "bobw-paper", "exp3", "exp3-g", "exp2", "exp4")
 
 
-def fallback_for(problem: Problem, name: str | None = None) -> Algorithm:
-    """The named fallback, or else the default for this problem."""
-    name = usual_fallback(problem) if name is None else name
+def fallback_for(problem: Problem, name: str | None, constants: Constants) -> Algorithm:
+    """The named fallback, or else the default for this problem.
+
+    On graphs, ``bobw-paper`` takes very long to learn. So by default ``exp3-g`` plays ahead of it
+    there, under a second ledger, and the two together have the same kind of theorem.
+    """
+    algorithm = _built(problem, usual_fallback(problem) if name is None else name)
+    if name is not None or problem.graph is None or usual_fallback(problem) != "bobw-paper":
+        return algorithm
+    scaled = problem.keeping(["graph"], (-1.0, 0.0))  # these rewards, negated, are losses on [0, 1]
+    ledger = RegretLedger(scaled, estimator_for(scaled), constants)
+    return Guaranteed(_built(problem, "exp3-g"), algorithm, ledger, scaled)
+
+
+def _built(problem: Problem, name: str) -> Algorithm:
     able = fallbacks_for(problem)
     if name not in able:
         raise ValueError(

@@ -12,7 +12,7 @@ import numpy as np
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.paper import has_paper_corral
 from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, PythonSpecialist
-from bbw_gym.agent import agent_specs, make_agent
+from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.maker import AgentMaker
