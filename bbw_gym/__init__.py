@@ -1,10 +1,11 @@
 """Gymnasium bandit worlds, and a harness for the agents that play them.
 
 Importing this package registers the ids. It imports neither numba nor torch: the heavier names
-below load when they are first used.
+below, and subpackages such as ``wrappers``, load when they are first used.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from bbw_gym.agent import Agent, make_agent
@@ -72,9 +73,11 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'bbw_gym' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    if name.isidentifier() and find_spec(f"{__name__}.{name}"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module 'bbw_gym' has no attribute {name!r}")
 
 
 register_worlds()

@@ -7,6 +7,7 @@ from importlib import metadata
 import typer
 
 from bbw_gym.cli import evaluate, labs, play, run, show, suite
+from bbw_gym.support.text import printable
 
 app = typer.Typer(
     help="Bandit worlds, and one agent that does well in easy and hostile ones alike.",
@@ -33,4 +34,4 @@ def main() -> None:
     try:
         app()
     except (ValueError, TypeError, OSError, ImportError) as error:
-        sys.exit(f"bbw: {error}")
+        sys.exit(printable(f"bbw: {error}"))

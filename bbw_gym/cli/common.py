@@ -9,6 +9,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from bbw_gym.support.text import printable
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -31,19 +33,25 @@ Runs = Annotated[int | None, typer.Option(help="How many single runs of each age
 COMPILING = "Compiling the agents as they first run; later runs load them from the disk."
 
 
+def say(message: object) -> None:
+    typer.echo(printable(message))
+
+
 def note(message: str) -> None:
-    typer.echo(message, err=True)
+    typer.echo(printable(message), err=True)
 
 
 def print_table(rows: "pd.DataFrame", title: str = "", *, text_columns: int = 2) -> None:
     """Print a table whose first columns are text and whose others are figures."""
-    table = Table(title=title or None, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        title=printable(title) or None, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
+    )
     for i, column in enumerate(rows.columns):
         table.add_column(
-            str(column), justify="left" if i < text_columns else "right", overflow="fold"
+            printable(column), justify="left" if i < text_columns else "right", overflow="fold"
         )
     for row in rows.itertuples(index=False):
-        table.add_row(*map(str, row))
+        table.add_row(*map(printable, row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200

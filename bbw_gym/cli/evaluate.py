@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bbw_gym.cli.common import COMPILING, note, print_table
+from bbw_gym.cli.common import COMPILING, note, print_table, say
 
 Column = Annotated[str | None, typer.Option(help="The name of this column, if it is another.")]
 
@@ -59,7 +59,7 @@ def evaluate(
     figures = table[["value", "low", "high"]].map("{:#.4g}".format, na_action="ignore")
     effective = table["effective"].map("{:,.0f}".format, na_action="ignore")
     shown = pd.concat([table["method"], figures, effective], axis=1).astype(object).fillna("-")
-    typer.echo(f"Mean reward per decision. The log itself earned {table['logged'].iloc[0]:#.4g}.")
+    say(f"Mean reward per decision. The log itself earned {table['logged'].iloc[0]:#.4g}.")
     print_table(shown.reset_index(names="entrant"))
     for label, remark in table["note"][table["note"] != ""].items():
-        typer.echo(f"{label}: {remark}")
+        say(f"{label}: {remark}")

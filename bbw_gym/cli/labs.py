@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bbw_gym.cli.common import Jobs, note
+from bbw_gym.cli.common import Jobs, note, say
 
 
 def labs(
@@ -24,7 +24,7 @@ def labs(
 
     source = handouts.origin() if source is None else source
     for path, outcome in handouts.write(folder, source).items():
-        typer.echo(f"{path}: {outcome}")
+        say(f"{path}: {outcome}")
     if source is None:
         note(
             "Students who lack bbw-gym will be told to ask you for it. To have the notebooks "
@@ -60,4 +60,4 @@ def grade(
     grades = grade_all(folder, timeout, effective_n_jobs(jobs))
     write_grades(grades, out)
     statuses = Counter(each.status for each in grades.values()).most_common()
-    typer.echo(f"Wrote {out}: {', '.join(f'{number} {status}' for status, number in statuses)}.")
+    say(f"Wrote {out}: {', '.join(f'{number} {status}' for status, number in statuses)}.")

@@ -15,6 +15,7 @@ from bbw_gym.cli.common import (
     note,
     parsed_settings,
     print_table,
+    say,
 )
 
 if TYPE_CHECKING:
@@ -38,15 +39,15 @@ def play(
     seed = secrets.randbelow(10_000) if seed is None else seed
     options = {"horizon": horizon, "regime": regime, "instance_seed": seed, "render_mode": "ansi"}
     env = _easy_world(world, options, settings)
-    typer.echo(f"Seed {seed}. Earn all you can from the arms 0 to {env.problem.arms - 1}.")
-    typer.echo("Type an arm, or 2x10 to play arm 2 ten times, or q to stop.")
+    say(f"Seed {seed}. Earn all you can from the arms 0 to {env.problem.arms - 1}.")
+    say("Type an arm, or 2x10 to play arm 2 ten times, or q to stop.")
     if env.problem.features is not None:
-        typer.echo("The arms' features, a row each:")
+        say("The arms' features, a row each:")
         for row in env.problem.features:
-            typer.echo(" ".join(f"{value:9.3g}" for value in row))
+            say(" ".join(f"{value:9.3g}" for value in row))
     _play_by_hand(env, seed)
     if env.round:
-        typer.echo(f"\n{env.render()}")
+        say(f"\n{env.render()}")
         _show_beside_agents(env)
 
 
@@ -88,7 +89,7 @@ def _play_by_hand(env: "World", seed: int) -> None:
             return
         move = re.fullmatch(r"(\d{1,9})(?:\s*[x*]\s*(\d{1,9}))?", typed)
         if not move or int(move[1]) >= env.problem.arms:
-            typer.echo(f"  That is not an arm from 0 to {env.problem.arms - 1}.")
+            say(f"  That is not an arm from 0 to {env.problem.arms - 1}.")
             continue
         for _ in range(min(int(move[2] or 1), env.rounds_left)):
             observation, reward, _, _, info = env.step(int(move[1]))
@@ -96,7 +97,7 @@ def _play_by_hand(env: "World", seed: int) -> None:
             if "side_mask" in info:
                 seen = {arm: info["side_rewards"][arm] for arm in info["side_mask"].nonzero()[0]}
             rewards = ", ".join(f"arm {arm} paid {value:.3g}" for arm, value in seen.items())
-            typer.echo(f"  {rewards or 'you see nothing'}")
+            say(f"  {rewards or 'you see nothing'}")
 
 
 def _show_beside_agents(env: "World") -> None:
@@ -114,5 +115,5 @@ def _show_beside_agents(env: "World") -> None:
         {"YOU": env.regret} | dict(zip(summary["agent"], summary["mean"], strict=True))
     )
     table = regrets.sort_values().map(number).rename_axis("player").reset_index(name="regret")
-    typer.echo(f"Regret after {env.round} rounds. The agents' is a mean of {RIVAL_SEEDS} runs.")
+    say(f"Regret after {env.round} rounds. The agents' is a mean of {RIVAL_SEEDS} runs.")
     print_table(table, text_columns=1)

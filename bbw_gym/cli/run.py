@@ -21,6 +21,7 @@ from bbw_gym.cli.common import (
     note,
     output_path,
     print_table,
+    say,
 )
 
 if TYPE_CHECKING:
@@ -57,14 +58,14 @@ def run(
         note(f"Stopped. Finished runs are in {out}; the same command goes on from there.")
         raise typer.Exit(130) from None
     reused = len(results.final()) - planned.computed
-    typer.echo(f"Computed {planned.computed:,} runs and reused {reused:,}.")
+    say(f"Computed {planned.computed:,} runs and reused {reused:,}.")
     if results.entries():
         _print_ranking(results, planned.measure)
     elif len(results.table):
         _print_summary(results, planned.measure)
     if len(results.table) or results.entries():
         page = results.report(out, planned.title, planned.measure, **{**planned.figures, **look})
-        typer.echo(f"Wrote {page}")
+        say(f"Wrote {page}")
     if failures := results.failures:
         if not results.entries():  # a ranking has said what went wrong
             note(failures[0].traceback)
@@ -140,13 +141,13 @@ def compare(
     if out:
         figure = results.plot(measure, log_x=log_x, log_y=log_y, **look)
         figure.savefig(out, dpi=300 if width else 130)
-        typer.echo(f"Saved the figure as {out}")
+        say(f"Saved the figure as {out}")
     if summary:
         typeset = results.to_latex if summary.suffix.lower() == ".tex" else results.to_markdown
         summary.write_text(typeset(measure), encoding="utf-8")
-        typer.echo(f"Saved the summary as {summary}")
+        say(f"Saved the summary as {summary}")
     if report:
-        typer.echo(f"Wrote {results.report(report, measure=measure, **look)}")
+        say(f"Wrote {results.report(report, measure=measure, **look)}")
 
 
 def _print_ranking(results: "Results", measure: str) -> None:
@@ -154,7 +155,7 @@ def _print_ranking(results: "Results", measure: str) -> None:
     from bbw_gym.reports.tables import ranking_text
 
     print_table(ranking_text(results.ranking(measure)), text_columns=4)
-    typer.echo(rule(results.measure(measure)))
+    say(rule(results.measure(measure)))
 
 
 def _print_summary(results: "Results", measure: str) -> None:
@@ -168,4 +169,4 @@ def _print_summary(results: "Results", measure: str) -> None:
     table["mean reward"] = summary["mean_reward"].map("{:.4g}".format)
     print_table(table)
     for world, agent in sorted(results.flagged):
-        typer.echo(f"In {world}, {agent} was handed rewards that the graph hides.")
+        say(f"In {world}, {agent} was handed rewards that the graph hides.")

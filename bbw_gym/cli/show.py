@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bbw_gym.cli.common import COMPILING, Horizon, Jobs, Seeds, figure_path, note, print_table
+from bbw_gym.cli.common import COMPILING, Horizon, Jobs, Seeds, figure_path, note, print_table, say
 
 
 def demo(
@@ -25,7 +25,7 @@ def demo(
     title = f"Regret after {horizon:,} rounds: mean of {seeds} seeds, with a 95% interval"
     print_table(demo_table(results), title)
     demo_figure(results).savefig(out, dpi=130)
-    typer.echo(f"Saved the figure as {out}")
+    say(f"Saved the figure as {out}")
 
 
 def list_all() -> None:

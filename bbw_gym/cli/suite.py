@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bbw_gym.cli.common import COMPILING, Jobs, figure_path, note, print_table
+from bbw_gym.cli.common import COMPILING, Jobs, figure_path, note, print_table, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +59,7 @@ def suite(
     _print_worst_cases(results)
     if out:
         results.plot().savefig(out, dpi=130)
-        typer.echo(f"Saved the figure as {out}")
+        say(f"Saved the figure as {out}")
     if limit is not None and (over := results.summary().query("worst > @limit")["agent"]).size:
         note(f"The worst case is above {limit:g} for {', '.join(over)}.")
         raise typer.Exit(1)
@@ -88,12 +88,12 @@ def _print_worst_cases(results: "SuiteResults") -> None:
     )
     title = f"Suite {results.version}, {results.size}: worst case ± its standard error"
     print_table(table, title, text_columns=3)
-    typer.echo("A score is regret over the order that an adversary can force. Less is better.")
+    say("A score is regret over the order that an adversary can force. Less is better.")
     unplayed: dict[tuple[str, str], list[str]] = {}
     for (agent, kind), reason in results.skipped.items():
         unplayed.setdefault((agent, reason), []).append(kind)
     for (agent, reason), kinds in unplayed.items():
-        typer.echo(f"{agent} did not play {', '.join(kinds)}: {reason}.")
+        say(f"{agent} did not play {', '.join(kinds)}: {reason}.")
 
 
 def _formatted(values: "pd.Series[float]") -> "pd.Series[str]":

@@ -11,6 +11,7 @@ from bbw_gym.experiments.runs.match import Env, Match
 from bbw_gym.reports.gif import Animation
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
+from bbw_gym.support.text import printable
 from bbw_gym.worlds.base import World, world_of
 from bbw_gym.worlds.measures import MEASURES, totals_of
 from bbw_gym.worlds.simulation.sources import RandomRows
@@ -64,7 +65,7 @@ def animate(
             f"methods act and update, not {agent!r}"
         )
     name = "the agent" if maker.name == "<lambda>" else maker.name
-    title = name if title is None else str(title)
+    title = printable(name if title is None else title)
     title += f", in context {context} of {contexts}" * (contexts > 1)
     with Match("", name, env, maker).isolated(seed) as match:
         return _record(match.env, match.build(seed), seed, stops, context, measure, title)

@@ -53,6 +53,7 @@ def check_world(env: gym.Env[Any, Any], rounds: int = 10_000) -> None:
     _check_means(again)
     with _failing("breaks Gymnasium's interface"):
         world.spec = None  # or the checker would make new worlds from it
+        world.action_space.seed(0)
         check_env(world, skip_render_check=True, skip_close_check=True)
 
 
@@ -78,6 +79,7 @@ class _Played(NamedTuple):
 
 def _play(world: Any, rounds: int) -> _Played:
     actions = np.random.default_rng(0).integers(world.problem.arms, size=rounds)
+    actions[-1] = (actions[0] + 1) % world.problem.arms  # so that a remembered action shows
     rewards, errors, ended = np.zeros(rounds), np.zeros(rounds), False
     world.reset(seed=0)
     simulator = world.simulator if isinstance(world, World) else None

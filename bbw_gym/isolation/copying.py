@@ -153,18 +153,18 @@ def fingerprint(thing: Any) -> str:
         if isinstance(each, np.ndarray):
             digest.update(each.tobytes())
         elif isinstance(each, FunctionType):
-            digest.update(_spelt(each.__code__).encode())
+            digest.update(spelt(each.__code__).encode())
         digest.update(str(getattr(each, "__name__", "")).encode())
     for scope in copier.scopes:
-        digest.update(_spelt(tuple(filter(_is_constant, scope.state().items()))).encode())
+        digest.update(spelt(tuple(filter(_is_constant, scope.state().items()))).encode())
     return digest.hexdigest()
 
 
-def _spelt(constant: Any) -> str:
+def spelt(constant: Any) -> str:
     """A constant as text that is the same in every process."""
     if isinstance(constant, CodeType):
-        return _spelt((constant.co_code, constant.co_names, constant.co_consts))
+        return spelt((constant.co_code, constant.co_names, constant.co_consts))
     if isinstance(constant, tuple | frozenset):
-        parts = list(map(_spelt, constant))
+        parts = list(map(spelt, constant))
         return repr(parts if isinstance(constant, tuple) else sorted(parts))
     return repr(constant)

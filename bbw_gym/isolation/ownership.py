@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 LIBRARY = ("bbw_gym", "bbw_agents")
@@ -18,9 +18,7 @@ INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuser
 def is_users(code: Any) -> bool:
     """Whether this is a function, class or module of neither Python nor an installed package."""
     if isinstance(code, FunctionType):
-        # The code of a function that came to a worker by value has no file name.
-        file = code.__globals__.get("__file__") or code.__code__.co_filename
-        return _is_users_file(str(file), str(code.__globals__.get("__name__")))
+        return _is_users_code(code.__code__, code.__globals__)
     if isinstance(code, ModuleType):
         file = vars(code).get("__file__")
         return isinstance(file, str) and _is_users_file(file, code.__name__)
@@ -30,6 +28,16 @@ def is_users(code: Any) -> bool:
     if module is None:  # it came to a worker by value, unless it is written in C
         return not code.__flags__ & _IMMUTABLE
     return code.__module__ == "__main__" or is_users(module)
+
+
+def is_users_frame(frame: FrameType) -> bool:
+    return _is_users_code(frame.f_code, frame.f_globals)
+
+
+def _is_users_code(code: CodeType, namespace: dict[str, Any]) -> bool:
+    """Code that came to a worker by value has no file name, but its namespace has."""
+    file = namespace.get("__file__") or code.co_filename
+    return _is_users_file(str(file), str(namespace.get("__name__")))
 
 
 @functools.cache

@@ -6,12 +6,12 @@ are set to copies when the run starts, and put back when it ends.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
 
-from bbw_gym.isolation.copying import Copier, is_code
+from bbw_gym.isolation.copying import Copier, is_code, spelt
 from bbw_gym.isolation.variables import Scope, Unset, scopes_of
 
 T = TypeVar("T")
@@ -51,14 +51,26 @@ def variables_behind(given: Any, keep: Callable[[Any], bool], scopes: Iterable[S
     """
     with suppress(TypeError):  # which its runs will report
         code = filter(is_code, Copier(given, keep, scopes).kept)
-        return [(each, values) for each in code if (values := [*map(_sendable, scopes_of(each))])]
+        sent = ((each, _text_of(each), [*map(_sendable, scopes_of(each))]) for each in code)
+        return [each for each in sent if each[-1]]
     return []
 
 
 def set_variables(variables: list[Any]) -> None:
-    for code, values in variables:
+    for code, text, values in variables:
+        if _text_of(code) != text:
+            raise ImportError(
+                f"the file of {code.__module__} has been edited since it was imported, so a worker "
+                f"would run another {code.__qualname__}; reload the module, or restart Python"
+            )
         for scope, each in zip(scopes_of(code), values, strict=False):  # it may be installed here
             scope.write(each)
+
+
+def _text_of(code: Any) -> str:
+    """What a function does, or what the methods of a class do."""
+    members = vars(code).values() if isinstance(code, type) else [code]
+    return spelt(frozenset(each.__code__ for each in members if isinstance(each, FunctionType)))
 
 
 def _sendable(scope: Scope) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from PIL import Image
 from bbw_gym.reports.panels import style_axes
 from bbw_gym.support.arrays import Indices, Matrix, Vector
 from bbw_gym.support.palette import BLACK, BLUE, ORANGE, SKY
-from bbw_gym.support.text import number
+from bbw_gym.support.text import number, printable
 
 MOST_ARMS = 20  # that an animation shows
 FRAME_MS, LAST_FRAME_MS = 160, 2500
@@ -97,7 +97,7 @@ def _pictures(animation: Animation) -> Iterator[Image.Image]:
     (dots,) = values.plot(estimates[-1], rows, "o", color=BLUE, label=animation.estimates_label)
     low, high = _limits(means, estimates)
     names = [_abridged(animation.arm_names[arm], 22) for arm in arms]
-    values.set_yticks(rows, names, parse_math=False)
+    values.set_yticks(rows, map(printable, names), parse_math=False)
     some = f"{len(arms)} of {len(animation.arm_names):,} arms: the best and most played"
     values.set_ylabel("arm" if len(arms) == len(animation.arm_names) else some)
     values.set(xlabel="mean reward", xlim=(low - 0.04 * (high - low), high + 0.04 * (high - low)))

@@ -14,6 +14,7 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 from bbw_gym.reports.figure_options import FigureOptions
 from bbw_gym.reports.styles import Style, add_legend, wrap_text
 from bbw_gym.support.palette import GREY
+from bbw_gym.support.text import printable
 
 PANELS_PER_ROW = 3
 NARROWEST_PANEL = 2.0  # in inches
@@ -76,7 +77,9 @@ class Panels:
                 panel.tick_params(length=2.5, width=0.6, pad=2)
                 panel.spines[:].set_linewidth(0.6)
             if titled:
-                panel.set_title(self._wrapped(title), parse_math=False, fontsize=self.font)
+                panel.set_title(
+                    self._wrapped(printable(title)), parse_math=False, fontsize=self.font
+                )
 
     def _wrapped(self, text: str) -> str:
         return wrap_text(text, 0.8 * self.panel_width, self.font)
@@ -93,8 +96,10 @@ class Panels:
         return {"linewidth": width, "markersize": size, "markeredgewidth": 0.7 * width} | style
 
     def label(self, panel: Axes, x: str, y: str = "") -> None:
-        panel.set_xlabel(self._wrapped(x), parse_math=False, fontsize=self.font, labelpad=2)
-        panel.set_ylabel(y, parse_math=False, fontsize=self.font, labelpad=2)
+        panel.set_xlabel(
+            self._wrapped(printable(x)), parse_math=False, fontsize=self.font, labelpad=2
+        )
+        panel.set_ylabel(printable(y), parse_math=False, fontsize=self.font, labelpad=2)
 
     def with_legend(self, legend: Mapping[str, Style]) -> Figure:
         sized = {label: self.sized(style) for label, style in legend.items()}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bbw_gym.reports.tables import FLAG
 from bbw_gym.support import checks
+from bbw_gym.support.text import printable
 
 MOST_FIGURES = 7  # significant figures of a mean; a margin that needs more is written as 0
 LATEX = {
@@ -47,12 +48,12 @@ def latex_text(text: str) -> str:
     $\epsilon$\_1 at 50\%
     """
     # LaTeX would join a repeated hyphen, comma or quote into one sign, so {} goes between them.
-    apart = re.sub(r"([-,'])(?=\1)", "\\1\0", " ".join(text.split()))
+    apart = re.sub(r"([-,'])(?=\1)", "\\1\0", printable(" ".join(text.split())))
     return apart.translate(str.maketrans(LATEX | {"\0": "{}"}))
 
 
 def markdown_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(MARKDOWN))
+    return printable(" ".join(text.split())).translate(str.maketrans(MARKDOWN))
 
 
 def rounded(mean: float, margin: float) -> tuple[str, int]:

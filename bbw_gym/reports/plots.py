@@ -12,6 +12,7 @@ from bbw_gym.reports.figure_options import FigureOptions
 from bbw_gym.reports.panels import Panels, style_axes, tick_label
 from bbw_gym.reports.styles import Style, legend_styles
 from bbw_gym.support.palette import GREY
+from bbw_gym.support.text import printable
 
 LOWER_BOUND: Style = {"color": GREY, "linestyle": (0, (5, 2, 1, 2, 1, 2))}
 BAND_OPACITY = 0.18
@@ -99,7 +100,7 @@ def plot_pulls(
             style.update(linestyle="none", clip_on=False)
             panel.plot(means["pulls"], places, **style)
         names = [panels.abridged(str(arm)) for arm in arms]
-        panel.set_yticks(np.arange(len(arms)) + 0.5, names, parse_math=False)
+        panel.set_yticks(np.arange(len(arms)) + 0.5, map(printable, names), parse_math=False)
         panels.label(panel, "mean plays", rows["heading"].iloc[0])
         style_axes(panel)
         if log_x:

@@ -13,7 +13,7 @@ from bbw_gym.reports import paper_tables
 from bbw_gym.reports.figure_options import FigureOptions
 from bbw_gym.reports.panels import panels_per_row
 from bbw_gym.reports.tables import ranking_text, with_margin, write_csv
-from bbw_gym.support.text import number
+from bbw_gym.support.text import number, printable
 
 MOST_PANELS = 60  # of each kind of figure; the tables always have every world
 ROWS = 4  # of panels in one figure, at most
@@ -84,7 +84,7 @@ def write_report(
         "report.html": page,
     }
     for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        (folder / name).write_text(printable(text), encoding="utf-8")
     return folder / "report.html"
 
 

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from bbw_gym.reports.tables import FLAG
 from bbw_gym.support.palette import COLOURS
+from bbw_gym.support.text import printable
 
 Style = dict[str, Any]
 
@@ -75,7 +76,8 @@ def add_legend(figure: Figure, styles: Mapping[str, Style], fontsize: float = 10
             borderaxespad=0.3,
         )
         for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set(text=label, parse_math=False)  # set afterwards, or "_name" would be dropped
+            # It is set afterwards, because matplotlib would drop a label such as "_name".
+            text.set(text=printable(label), parse_math=False)
         box = legend.get_window_extent()
         if box.width / figure.dpi <= room or columns == 1:
             break

@@ -15,6 +15,7 @@ from bbw_gym.reports.panels import Panels, label_ends, style_axes, tick_label
 from bbw_gym.reports.plots import BAND_OPACITY, line_values
 from bbw_gym.reports.styles import Style, legend_styles
 from bbw_gym.support.arrays import Vector
+from bbw_gym.support.text import printable
 
 PANEL = ["of", "series", "keyword"]  # the columns that together say which panel a row is in
 MOST_TICKS = 6
@@ -65,7 +66,9 @@ def plot_sweeps(
             _logarithmic_x(panel, values)
         if not numeric:
             ticks = [panels.abridged(name) for name in names]
-            panel.set_xticks(range(len(names)), ticks, parse_math=False, rotation=20)
+            panel.set_xticks(
+                range(len(names)), map(printable, ticks), parse_math=False, rotation=20
+            )
             panel.set_xlim(-0.5, len(names) - 0.5)
         panels.label(panel, str(keyword), f"final {label}")
         label_ends(panel, ends)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bbw_gym.support.spreadsheets import is_formula
+from bbw_gym.support.text import printable
 
 FLAG = "saw_hidden_rewards"  # a column that tables have only if some agent saw them
 
@@ -49,4 +50,4 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and is_formula(cell) else cell
+    return "'" * is_formula(cell) + printable(cell) if isinstance(cell, str) else cell

@@ -1,20 +1,23 @@
 """The layout of a results file, and the migrations that lead to it.
 
-Format 2, named by ``PRAGMA user_version``:
+Format 3, named by ``PRAGMA user_version``:
 
-``runs(key, seed, curve, pulls, versions, names, checksum)``
+``runs(key, seed, curve, pulls, versions, names, checksum, inputs)``
     ``key`` is a digest of everything that decides a match's results. ``curve`` holds equally long
     rows of little-endian doubles, and ``names`` says what each is: ``round``, or a measure. So a
     new measure needs no new format. ``names``, ``pulls`` and ``versions`` are JSON. ``pulls`` is a
     list of each arm's plays, or has the lists ``arms`` and ``counts``, where arm -1 stands for all
-    that are not listed. It is empty if the plays were not kept. ``checksum`` covers all the other
-    columns.
+    that are not listed. It is empty if the plays were not kept. ``checksum`` covers the columns
+    before it. ``inputs`` is JSON too, with the digest of each file that the run read, by its path.
 ``studies(id, manifest, turn)``
     Each distinct study that was run into the file, as JSON: its seeds, the facts of its worlds and
     agents, and each match's labels and key. ``id`` orders them by when they were first run, and
     ``turn`` by when they were last run.
 
-Format 1 lacks ``names`` and ``checksum``, and its rows are always those of ``FORMAT_1_NAMES``. It
+Every column that a checksum does not cover is in an index, so SQLite's own check finds damage.
+
+Format 2 lacks ``inputs``.
+Format 1 also lacks ``names`` and ``checksum``, and its rows are those of ``FORMAT_1_NAMES``. It
 lacks ``turn`` too, and its highest id is the latest. It has the plays of named arms only, and
 the settings of neither worlds nor agents.
 """
@@ -43,8 +46,10 @@ MIGRATIONS = (  # entry n leads from format n to the next; an empty file has for
         "ALTER TABLE studies ADD COLUMN turn INTEGER",
         "UPDATE studies SET turn = id",
     ),
+    ("ALTER TABLE runs ADD COLUMN inputs TEXT", "CREATE INDEX turns ON studies (turn)"),
 )
 FORMAT = len(MIGRATIONS)
+RUN_COLUMNS = (0, 5, 7, 8)  # in each format
 
 
 def checksum(*columns: object) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ def make_world(
         make, source = load(id, folder)
         env = make(**keywords)
     else:
+        if where.endswith(".py") or (where and not find_spec(where.partition(".")[0])):
+            raise ValueError(f"{where} is not installed; name a file's world as file.py:Class")
         if where:
             import_module(where)
         known = name in gym.registry

@@ -18,6 +18,7 @@ from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts
 from bbw_gym.experiments.runs.match import Match
 from bbw_gym.experiments.workers.preflight import Preflight
 from bbw_gym.isolation.ownership import LIBRARY
+from bbw_gym.isolation.read_files import files_read
 from bbw_gym.studies.named_files import resolve
 from bbw_gym.studies.named_worlds import known_ids, make_world
 from bbw_gym.studies.sweep_points import Point
@@ -63,14 +64,17 @@ def plan_matches(
             if ":" not in str(keywords["id"]) and keywords["id"] not in gym.registry:
                 _check_name(keywords, "id", world.family, known_ids())
             resolved, given = resolve(keywords, folder)
-            env, source = make_world(resolved.pop("id"), resolved, folder)
+            with files_read() as inputs:
+                env, source = make_world(resolved.pop("id"), resolved, folder)
         facts = WorldFacts.of(env, family=world.family, swept=world.swept)
         for label in [*(agent.label for agent in agents if agent.family in wanted), *entries]:
             maker, agent_identity, agent_facts = prepared[label]
             match = Match(world.label, label, env, maker)
             with checks.located(f"[agents.{agent_facts.family}] in [worlds.{world.family}]"):
                 flagged = preflight.check(match)
-            identity = json.dumps([library, given, source, agent_identity], sort_keys=True)
+            identity = json.dumps(
+                [library, given, source, [*inputs.values()], agent_identity], sort_keys=True
+            )
             key = hashlib.sha256(identity.encode()).hexdigest()
             yield Planned(match, key, flagged, facts, agent_facts)
 

@@ -1,7 +1,7 @@
 """A user's source files, as they were at one moment, imported as a package of their own.
 
-The package is named by a digest of the files. So an edit gives a new package, nothing is ever
-reloaded, and two folders may each have a ``helpers.py``. To that end ``import helpers`` is compiled
+The package is named by a digest of the files. So an edit gives a new package, and two
+folders may each have a ``helpers.py``. To that end ``import helpers`` is compiled
 as ``from <package> import helpers``, which holds in a method too, and on any worker.
 """
 
@@ -17,6 +17,10 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+
+from bbw_gym.isolation.read_files import are_unchanged, files_read, read_by
+
+_inputs: dict[str, dict[str, str]] = {}  # by package
 
 
 class SourceFile(NamedTuple):
@@ -42,8 +46,24 @@ class Snapshot:
         return f"user_{_digest(sorted(self.sources.items()), sorted(self.beside))[:16]}"
 
     def module(self, name: str) -> ModuleType:
+        """Import a module. All are imported anew if a file that they have read has changed."""
+        if not are_unchanged(read_by[self.package]):
+            del read_by[self.package]
+            self.inputs.clear()
+            for each in [key for key in sys.modules if key.startswith(f"{self.package}.")]:
+                del sys.modules[each]
+            for top in self.sources:
+                vars(sys.modules[self.package]).pop(top, None)
         self.install()
-        return importlib.import_module(f"{self.package}.{name}")
+        with files_read() as read:
+            module = importlib.import_module(f"{self.package}.{name}")
+        self.inputs.update(read)
+        return module
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The digest of each file that the modules read as they were imported, by its path."""
+        return _inputs.setdefault(self.package, {})
 
     def install(self) -> None:
         if self not in sys.meta_path:

@@ -1,7 +1,7 @@
 """Finished runs on disk, in one SQLite file.
 
-``formats.py`` gives the layout. Each run is a transaction of its own, and only one that is damaged
-or lacks a measure or its plays is ever replaced.
+``formats.py`` gives the layout. Each run is a transaction of its own, and is replaced only if it
+is damaged, lacks a measure or its plays, or its match read a file that has since changed.
 """
 
 import json
@@ -17,10 +17,12 @@ from bbw_gym.experiments.results.facts import AgentFacts, WorldFacts
 from bbw_gym.experiments.results.results import Results
 from bbw_gym.experiments.runs.loop import RunRecord
 from bbw_gym.experiments.runs.pulls import Pulls
+from bbw_gym.isolation.read_files import are_unchanged
 from bbw_gym.studies import formats
 from bbw_gym.worlds.measures import MEASURES, Curve, curve_with
 
 FILE_NAME = "results.sqlite"
+DAMAGE = (0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # error codes
 
 
 class Store:
@@ -48,11 +50,16 @@ class Store:
         return runs
 
     def seeds_done(self, key: str) -> set[int]:
-        """The seeds that need no computing. Damaged runs are dropped, to be computed again."""
+        """The seeds that need no computing. Damaged runs and outdated ones are dropped."""
+        query = "SELECT DISTINCT CAST(inputs AS BLOB) FROM runs WHERE key = ?"
+        outdated = any(
+            _is_outdated(each) for (each,) in self.connection.execute(query, [key]).fetchall()
+        )
         runs = self.runs(key)
-        damaged = [(key, seed) for seed, run in runs.items() if run is None]
-        self.connection.executemany("DELETE FROM runs WHERE key = ? AND seed = ?", damaged)
-        return {seed for seed, run in runs.items() if run and _is_whole(run)}
+        dropped = {seed for seed, run in runs.items() if outdated or not run}
+        rows = [(key, seed) for seed in dropped]
+        self.connection.executemany("DELETE FROM runs WHERE key = ? AND seed = ?", rows)
+        return {seed for seed, run in runs.items() if run and _is_whole(run)} - dropped
 
     def add_run(self, key: str, seed: int, record: RunRecord) -> None:
         curve = np.array(record.curve, dtype="<f8").tobytes()
@@ -60,7 +67,8 @@ class Store:
         pulls = counts if arms == list(range(len(arms))) else {"arms": arms, "counts": counts}
         row = key, seed, curve, json.dumps(pulls), record.versions, json.dumps(record.curve._fields)
         self.connection.execute(
-            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, formats.checksum(*row)]
+            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [*row, formats.checksum(*row), json.dumps(record.inputs)],
         )
 
     def add_study(self, manifest: dict[str, Any]) -> None:
@@ -97,6 +105,13 @@ class Store:
         return Results.of(runs, worlds, agents, flagged)
 
 
+def _is_outdated(inputs: bytes | None) -> bool:
+    try:
+        return not are_unchanged(dict(json.loads(inputs or "{}")))
+    except (ValueError, TypeError):
+        return True
+
+
 def _is_whole(run: RunRecord) -> bool:
     return bool(len(run.pulls.counts)) and not np.isnan(run.curve).any()
 
@@ -131,18 +146,31 @@ def open_store(path: Path, *, write: bool) -> Iterator[Store]:
                 raise ValueError(
                     f"{path} has format {found}, from a newer bbw-gym; upgrade to open it"
                 )
+            _check_integrity(connection, found)
+            connection.execute("PRAGMA fullfsync = ON")  # or macOS may leave a commit in a cache
             if write and found < formats.FORMAT:
                 formats.migrate(connection)
             elif found == 0:
                 raise ValueError(f"{path} holds no results")
             yield Store(connection, path)
-    except sqlite3.OperationalError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+            raise ValueError(
+                f"{path} is damaged, or is not a readable results file ({error}); restore it from "
+                "a backup, or run the study into another folder"
+            ) from error
         raise OSError(
-            f"cannot use {path}: {error}. Finished runs are safe. If the disk is full, make room; "
-            "then run the same command again"
+            f"cannot use {path}: {error}. Finished runs are safe, so once that is mended, run the "
+            "same command again"
         ) from error
-    except sqlite3.DatabaseError as error:
-        raise ValueError(f"{path} is not a readable results file: {error}") from error
+
+
+def _check_integrity(connection: sqlite3.Connection, format: int) -> None:
+    if (finding := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise sqlite3.DatabaseError(finding)
+    columns = connection.execute("SELECT count(*) FROM pragma_table_info('runs')").fetchone()[0]
+    if format < 0 or columns != formats.RUN_COLUMNS[format]:
+        raise sqlite3.DatabaseError(f"its tables are not those of format {format}")
 
 
 def load_results(path: str | Path, study: int = -1) -> Results:

@@ -16,7 +16,7 @@ from bbw_gym.support import checks
 
 class Loaded(NamedTuple):
     value: Any
-    digest: str  # of its source, and of the source beside it that it imports
+    digest: str  # of its source, the source beside it that it imports, and the files that they read
 
 
 def load(reference: str, folder: Path = Path()) -> Loaded:
@@ -30,16 +30,19 @@ def load(reference: str, folder: Path = Path()) -> Loaded:
         raise ValueError(f"{reference!r} must have the form module:Name or file.py:Name")
     if where.endswith(".py"):
         snapshot = snapshot_of([(folder / where.replace("\\", "/")).resolve()])
-        module, digest = snapshot.module(next(iter(snapshot.sources))), snapshot.digest
+        module, digest = _imported(snapshot, next(iter(snapshot.sources)))
     elif own := _beside(folder.resolve(), where.partition(".")[0]):
         snapshot = _snapshot(own, folder.resolve())
-        module = snapshot.module(checks.one_of("module", where, own))
-        digest = snapshot.digest
+        module, digest = _imported(snapshot, checks.one_of("module", where, own))
     else:
         module, digest = installed_module(where)
     names = [each for each, value in vars(module).items() if callable(value)]
     value = getattr(module, checks.one_of(f"name in {where}:", name, names))
     return Loaded(value, digest)
+
+
+def _imported(snapshot: Snapshot, name: str) -> tuple[ModuleType, str]:
+    return snapshot.module(name), " ".join([snapshot.digest, *snapshot.inputs.values()])
 
 
 def snapshot_of(files: list[Path]) -> Snapshot:

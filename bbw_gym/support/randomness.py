@@ -19,9 +19,9 @@ def stream(role: str, seed: int | None) -> np.random.Generator:
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int, role: str = "globals") -> Iterator[None]:
     """Seed the global generators that a user's code may draw from, and put them back afterwards."""
-    python, numpy, pytorch = stream("globals", seed).integers(2**32, size=3).tolist()
+    python, numpy, pytorch = stream(role, seed).integers(2**32, size=3).tolist()
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         random.seed(python)

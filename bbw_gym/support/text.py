@@ -1,12 +1,15 @@
 """Reading text files as people save them, and writing numbers for people to read."""
 
 import io
+import re
 from pathlib import Path
 from typing import TextIO
 
 import charset_normalizer
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: any bytes fit the last
+# All control characters but the tab and the newline, and those that reverse the direction of text.
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def as_text(content: bytes, source: object) -> TextIO:
@@ -22,6 +25,15 @@ def as_text(content: bytes, source: object) -> TextIO:
 
 def read_text(path: Path) -> str:
     return as_text(path.read_bytes(), path).read()
+
+
+def printable(text: object) -> str:
+    r"""Text in which the characters that would steer a terminal or a page are spelt out.
+
+    >>> print(printable("\x1b[2Jcafé"))
+    \x1b[2Jcafé
+    """
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def number(value: float, decimals: int = 1) -> str:

@@ -1,7 +1,9 @@
 """What every bandit world shares: its keywords, its episodes, and what can be read of them."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -25,7 +27,8 @@ from bbw_gym.schedules.user_classes import default_options
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Observation, bounds
 from bbw_gym.support.plain_data import plain
-from bbw_gym.support.randomness import stream
+from bbw_gym.support.randomness import seeded_globals, stream
+from bbw_gym.support.text import printable
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.lower_bound import lai_robbins
 from bbw_gym.worlds.measures import REGRETS, Curve, Measure
@@ -43,7 +46,7 @@ from bbw_gym.worlds.simulation.sources import UNUSED_RNG, RandomRows
 SEALED = frozenset(
     {"horizon", "noise", "redraw", "plan", "instance", "problem", "advice", "arm_names", "means"}
     | {"schedule", "accounts", "simulator", "round", "rounds_left", "corruption_spent", "curve"}
-    | {"finished_curve", *REGRETS}
+    | {"finished_curve", "pulls", "lai_robbins", *REGRETS}
 )
 
 
@@ -98,6 +101,12 @@ class World(Sealed, gym.Env[Observation, Any]):
                 )
             if not (name.isidentifier() and isinstance(measure, Measure)):
                 raise TypeError(f"{cls.__name__}.MEASURES must give a Measure for each attribute")
+        if "build" in vars(cls):
+            parameters = inspect.signature(cls.build).parameters.values()
+            if sum(each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) != 1:
+                raise TypeError(
+                    f"{cls.__name__}.build must be a @staticmethod of (workshop, *, keywords)"
+                )
         if cls.MEASURES or not is_fusable(cls.step):
             cls.step = accounted(cls.step)  # type: ignore[method-assign]
 
@@ -134,7 +143,9 @@ class World(Sealed, gym.Env[Observation, Any]):
         workshop = Workshop(
             stream("instance", instance_seed), reward_range, table, horizon, self.redraw
         )
-        self.instance = instance = type(self).build(workshop, **instance_keywords)
+        built_in = f"{type(self).__module__}:{type(self).__name__}" in WORLDS.values()
+        with nullcontext() if built_in else seeded_globals(instance_seed, "instance's globals"):
+            self.instance = instance = type(self).build(workshop, **instance_keywords)
         if not isinstance(instance, Instance):
             raise TypeError(f"{type(self).__name__}.build must return an Instance: {instance!r}")
         self.horizon = workshop.horizon_for(instance)
@@ -176,7 +187,6 @@ class World(Sealed, gym.Env[Observation, Any]):
         self._freeze_tables()
         # Writing these would do nothing here, but a user's subclass may give them a meaning.
         idle = {*self.keywords(), "action_space", "observation_space"} - {"render_mode"}
-        built_in = f"{type(self).__module__}:{type(self).__name__}" in WORLDS.values()
         self._sealed = SEALED | idle if built_in else SEALED
 
     def _problem(self, reward_range: tuple[float, float]) -> Problem:
@@ -253,7 +263,9 @@ class World(Sealed, gym.Env[Observation, Any]):
         episode = self._episode
         episode.rounds_left = self.horizon
         self._tell_listener()
-        return episode.observations[episode.simulator.context].copy(), {}
+        observation, nothing = episode.observations[episode.simulator.context], np.zeros(self._arms)
+        unseen = {"side_rewards": nothing, "side_mask": nothing.astype(bool)}
+        return observation.copy(), {} if self.problem.graph is None else unseen
 
     def _rebuild(self) -> None:
         self._restarts_in_place = False
@@ -341,7 +353,11 @@ class World(Sealed, gym.Env[Observation, Any]):
         observation = episode.only_observation
         if observation is None:
             observation = episode.observations[episode.simulator.context]
-        return observation.copy(), reward, False, not episode.rounds_left, {}
+        info = {}
+        if (graph := self.problem.graph) is not None:
+            info["side_rewards"] = episode.simulator.side_rewards.copy()
+            info["side_mask"] = graph[action].copy()
+        return observation.copy(), reward, False, not episode.rounds_left, info
 
     def step_is_fusable(self) -> bool:
         """Whether nobody has overridden or patched ``step``, on this world or on a class of it."""
@@ -374,7 +390,11 @@ class World(Sealed, gym.Env[Observation, Any]):
             return None
         contextual = isinstance(self.simulator.source, RandomRows) and len(self.advice) > 1
         scene = rendering.Scene(
-            self.simulator, self.horizon, self.plan.regime, self.arm_names, contextual
+            self.simulator,
+            self.horizon,
+            self.plan.regime,
+            tuple(map(printable, self.arm_names)),
+            contextual,
         )
         return rendering.as_text(scene) if self.render_mode == "ansi" else rendering.as_image(scene)
 

@@ -3,19 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from bbw_gym.problem.graphs import adjacency, nodes_of
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Mask, Observation
 from bbw_gym.support.axis_labels import labels_of, matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop
 from bbw_gym.worlds.named_graphs import GRAPHS
-from bbw_gym.worlds.own_step import fusable
 
 
 class GraphWorld(World):
@@ -69,17 +67,3 @@ class GraphWorld(World):
             matrix, names = matrix[np.ix_(places, places)], names or names_of(places)
         plain = workshop.plain_arms(means, arms, gap, len(matrix))
         return replace(plain, graph=matrix, arm_names=names)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        observation, _ = super().reset(seed=seed)
-        nothing = np.zeros(self.problem.arms)
-        return observation, {"side_rewards": nothing, "side_mask": nothing.astype(bool)}
-
-    @fusable
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = super().step(action)
-        info["side_rewards"] = self._episode.simulator.side_rewards.copy()
-        info["side_mask"] = cast(Mask, self.problem.graph)[int(action)].copy()
-        return observation, reward, terminated, truncated, info

@@ -1,6 +1,6 @@
 """An instance: the truth about one world, which survives every reset unless it is redrawn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
 from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector
+from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector, bounds
 from bbw_gym.support.axis_labels import names_of
 from bbw_gym.worlds.simulation.redraws import BestPolicy, Redraw, UniformMeans
 from bbw_gym.worlds.simulation.sources import InstanceTables, Source, random_rows
@@ -24,7 +24,7 @@ class Instance:
     """The truth about one world: its mean rewards, and whatever structure goes with them.
 
     Regret is against the best of the ``policies``. Without them it is against the best arm of each
-    context if there is a ``context_space`` or a ``theta``, and else against the best fixed arm.
+    context, if the agent is shown the contexts, and else against the best fixed arm.
 
     Attributes:
         means: A mean for each arm, or a table of contexts x arms. Each is a share of the reward
@@ -37,7 +37,8 @@ class Instance:
         arm_names: The arms' names, if they have any.
         source: What makes an episode's rounds. By default a round is a random context; a subclass
             of ``Fresh`` makes each round anew.
-        context_space: The space of the observations, if agents should model them.
+        context_space: The space of the observations. By default it is the least that holds them,
+            but a ``Fresh`` source's observations are contexts only if this is given.
         theta: The hidden parameter, where each observation holds the arms' features.
         redraw: A subclass of ``Redraw``, which lets the world take ``redraw=True``.
         rounds: The most rounds that the source has, if there is a limit.
@@ -49,7 +50,7 @@ class Instance:
     means: Matrix
     graph: Mask | None = None
     features: Matrix | None = None
-    policies: Policies | None = None
+    policies: Policies | Sequence[Any] | None = None
     observations: Observation = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     context_thresholds: Vector | None = None
     arm_names: tuple[str, ...] = ()
@@ -85,7 +86,15 @@ class Instance:
             steps = checks.array("context_thresholds", steps, "contexts")
             if len(steps) != contexts or steps[-1] != 1 or (np.diff(steps, prepend=0) < 0).any():
                 raise ValueError(f"context_thresholds must be {contexts} numbers that rise to 1")
+        space, has_contexts = self.context_space, self.source is random_rows and contexts > 1
+        if space is None and has_contexts and self.policies is None and (seen != seen[0]).any():
+            space = spaces.Box(*bounds(seen), dtype=np.float32)
+        if type(space) is spaces.Box and not all(map(space.contains, bounds(seen))):
+            raise ValueError(f"some observations lie outside the context_space, {space}")
+        if isinstance(self.graph, str):
+            raise TypeError("an instance's graph is a matrix or a networkx graph, and not a name")
         vars(self).update(
+            context_space=space,
             means=means,
             observations=seen,
             theta=theta,

@@ -31,8 +31,11 @@ def accounted(step: Callable[..., Any]) -> Callable[..., Any]:
     def outermost(world: Any, action: Any) -> Any:
         if type(world).step is not outermost:  # a subclass has called it, and will be accounted
             return step(world, action)
-        before = world.accounts.reward
+        before, round = world.accounts.reward, world.round
         result = step(world, action)
+        if world.round == round or not (isinstance(result, tuple) and len(result) == 5):
+            name = type(world).__name__
+            raise TypeError(f"{name}.step must call super().step, and return its five values")
         world.own_accounts.add(world, before, result[1])
         return result
 

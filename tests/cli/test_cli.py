@@ -110,3 +110,20 @@ def test_any_world_can_be_played_and_left_early(world):
 def test_every_command_has_help(command):
     assert command in bbw("--help")
     assert "Usage" in bbw(command, "--help")
+
+
+def test_control_characters_in_labels_stay_text(tmp_path):
+    label = r'"a\u001b]0;title\u0007\u009b\u202e"'
+    world = "id = 'BBW-MAB-v0', horizon = 9, sweep.gap = [0.1, 0.2]"
+    study = tmp_path / "s.toml"
+    study.write_text(
+        f"title = {label}\nseeds = 2\nworlds.{label} = {{{world}}}\nagents.{label}.name = 'ucb1'"
+    )
+    shown = CliRunner().invoke(app, ["run", str(study), "--jobs", "1"], color=True)
+    results = bbw_gym.load_results(folder := tmp_path / "s-results")
+    files = [file for file in folder.iterdir() if file.suffix not in (".png", ".sqlite")]
+    texts = [shown.output, repr(results), results.to_latex(), results.setup()]
+    assert shown.exit_code == 0
+    assert r"a\x1b]0;title\x07\x9b\u202e" in shown.output
+    for text in texts + [file.read_text("utf-8") for file in files]:
+        assert not set(text) & set("\x1b\x07\x9b\u202e")

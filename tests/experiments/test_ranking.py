@@ -16,7 +16,7 @@ def ranked(measure="regret", **agents):
         for seed, value in enumerate(values)
     ]
     final = pd.DataFrame(rows, columns=["world", "agent", "seed", "round", measure])
-    return ranking(final, measure, WORLDS, agents, [])
+    return ranking(final, measure, measure != "reward", WORLDS, agents, [])
 
 
 def test_worlds_count_alike_whatever_their_length_and_range():

@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -131,3 +132,59 @@ def test_running_a_study_again_makes_it_the_latest_and_keeps_its_number(tmp_path
     seeds = [load_results(tmp_path, study).table["seed"][0] for study in (1, 2, -1, -2)]
     assert seeds == [7, 8, 7, 8]
     pd.testing.assert_frame_equal(load_results(tmp_path, study=0).table, before)
+
+
+@pytest.mark.parametrize("format", [2, 3])
+def test_a_flipped_bit_never_changes_the_results_silently(tmp_path, format):
+    run(tmp_path)
+    source = tmp_path / "results.sqlite" if format == 3 else FIXTURES / "results-format-2.sqlite"
+    good, expected = source.read_bytes(), load_results(source)
+    manifest = good.index(b'{"title"')
+    places = [*range(60, 72), *range(manifest - 8, manifest + 400, 9)]
+    places += [place for place, byte in enumerate(good) if byte][::331]
+    refused = 0
+    for place in places:
+        flipped = bytearray(good)
+        flipped[place] ^= 1 << place % 7
+        (file := tmp_path / "flipped.sqlite").write_bytes(flipped)
+        try:
+            found = load_results(file)
+        except ValueError as error:
+            refused += 1
+            assert re.search("damaged|newer|not one of", str(error))  # noqa: PT017
+        else:
+            assert found.table.equals(expected.table)
+            assert (found.worlds, found.agents) == (expected.worlds, expected.agents)
+    assert refused > 50
+
+
+READERS = {
+    "when it is built": "def arm(): return int(open(FILE).read())",
+    "on import": "ARM = int(FILE.read_text())\ndef arm(): return ARM",
+    "once": "import functools, numpy\n@functools.cache\ndef arm(): return int(numpy.loadtxt(FILE))",
+}
+READER = """
+from pathlib import Path
+FILE = Path(__file__).with_name("arm.txt")
+{}
+class Reader:
+    def __init__(self, problem, seed): self.arm = arm()
+    def act(self, observation): return self.arm
+    def update(self, action, reward, info): FILE.with_name("notes.txt").write_text(str(reward))
+"""
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("when", READERS)
+def test_runs_are_computed_again_when_a_file_that_the_agent_read_changes(tmp_path, when, jobs):
+    (tmp_path / "mine.py").write_text(READER.format(READERS[when]))
+    world = {"id": "BBW-MAB-v0", "means": [0, 1], "horizon": 4}
+    found = []
+    for arm in "0010":
+        (tmp_path / "arm.txt").write_text(arm)
+        agents = {"reader": {"name": "mine.py:Reader"}, "ucb1": {}}
+        study = Study({"seeds": 3, "agents": agents, "worlds": {"w": world}}, tmp_path)
+        final = study.run(tmp_path / "out", jobs=jobs).select(agents="reader").final()
+        found.append((study.computed, *final["regret"].unique()))
+    assert found[:3] == [(6, 4), (0, 4), (3, 0)]
+    assert found[3][1:] == (4,)

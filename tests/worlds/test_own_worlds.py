@@ -99,12 +99,45 @@ def switching(cls=Switching, **keywords):
         ({"theta": [1, 1], "observations": [[1, 1, 1]]}, "2 arms x 2 features"),
         ({"arm_names": ["a"]}, "1 arm_names for 2 arms"),
         ({"means": [[0, 1]] * 2, "context_thresholds": [0.2, 0.9]}, "rise to 1"),
+        ({"observations": [[5]], "context_space": gym.spaces.Box(0, 1, (1,))}, "outside"),
         ({"max_cost": -1}, "max_cost"),
     ],
 )
 def test_an_instance_checks_itself(keywords, cause):
     with pytest.raises(ValueError, match=cause):
         Instance(**{"means": [0, 1]} | keywords)
+
+
+def made_of(**fields):
+    return type("Mine", (World,), {"build": staticmethod(lambda workshop: Instance(**fields))})
+
+
+def test_any_world_with_a_graph_gives_side_observations():
+    env = made_of(means=[0.25, 0.5, 0.75], graph=np.tri(3))(noise="none")
+    env.reset(seed=0)
+    assert env.step(1)[4]["side_rewards"].tolist() == [0.25, 0.5, 0]
+
+
+@pytest.mark.parametrize("policies", [None, [lambda x: int(x[1]), lambda x: 0]])
+def test_contexts_that_are_shown_count_for_regret(policies):
+    env = made_of(means=np.eye(2), observations=np.eye(2), policies=policies)(horizon=50)
+    assert env.problem.kind == "contextual"
+    final = bbw_gym.compare(env, First, 1).final().iloc[0]
+    assert 0 < final["regret"] == 50 - final["reward"]
+
+
+def test_the_global_generators_follow_the_instance_seed():
+    class Drawn(World):
+        build = staticmethod(lambda workshop: Instance(np.random.rand(3)))  # noqa: NPY002
+
+    means = [Drawn(instance_seed=seed).means.tolist() for seed in (0, 0, 1)]
+    assert means[0] == means[1] != means[2]
+
+
+@pytest.mark.parametrize("build", [lambda self, workshop: 0, lambda workshop, cost=1: 0])
+def test_a_build_with_another_signature_is_refused(build):
+    with pytest.raises(TypeError, match="@staticmethod"):
+        type("Mine", (World,), {"build": build})
 
 
 def test_a_cost_counts_in_every_measure_at_every_checkpoint():

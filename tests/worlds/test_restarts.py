@@ -36,7 +36,7 @@ def test_a_restarted_schedule_is_the_one_that_the_new_means_would_build(name):
     keywords = {"schedule": name, "schedule_options": OPTIONS.get(name), "budget": budget}
     world = gym.make(**UNIFORM, **keywords, horizon=14)
     world.reset(seed=0)
-    episode = world._underway
+    episode = world._episode
     for _ in range(3):
         play(world, 14)
         for stage in episode.stages:  # interpreted, which saves compiling each of them

@@ -171,3 +171,12 @@ def test_max_episode_steps_is_refused_only_if_it_sets_a_limit():
         bbw_gym.make_vec("BBW-MAB-v0", max_episode_steps=3)
     for no_limit in (None, -1):
         assert bbw_gym.make_vec("BBW-MAB-v0", 2, max_episode_steps=no_limit).num_envs == 2
+
+
+def test_the_spec_makes_the_same_vector_env_again():
+    keywords = {"horizon": 2, "record_regret": True, "autoreset_mode": "SameStep"}
+    envs = bbw_gym.make_vec("BBW-MAB-Corrupted-v0", 3, **keywords)
+    for _ in range(2):
+        envs = gym.make_vec(envs.spec)
+        found = envs.num_envs, envs.record_regret, envs.autoreset_mode.value, envs.envs[0].horizon
+        assert found == (3, True, "SameStep", 2)

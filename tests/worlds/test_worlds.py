@@ -220,3 +220,8 @@ def test_bad_steps_are_refused_and_change_nothing(kind):
     assert [env.step(np.array(1))[1] for _ in range(20)] == rewards(small(kind, 20), [1] * 20)
     with pytest.raises(gym.error.ResetNeeded, match="horizon of 20"):
         env.step(0)
+
+
+def test_subpackages_are_attributes_after_a_plain_import():
+    code = "import bbw_gym; bbw_gym.wrappers.RecordRegret; assert not hasattr(bbw_gym, 'nothing')"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,6 +10,7 @@ from bbw_gym.experiments.results.facts import WorldFacts
 from bbw_gym.experiments.results.statistics import mean_with_interval
 from bbw_gym.experiments.runs.match import Failure
 from bbw_gym.reports.tables import FLAG
+from bbw_gym.support.text import printable
 from bbw_gym.worlds.measures import Measure
 
 PER_ROUNDS = 1000
@@ -81,7 +82,6 @@ def _why(failure: Failure | None, lacking: int, asked: int) -> str:
     count = f"lacks {lacking:,} of {asked:,} runs" if lacking < asked else "has no finished run"
     if failure is None:
         return count
-    printable = "".join(each if each.isprintable() else " " for each in failure.error)
-    error = textwrap.shorten(printable, LONGEST_ERROR, placeholder=" ...")
+    error = textwrap.shorten(printable(failure.error), LONGEST_ERROR, placeholder=" ...")
     where = f" (in {failure.world}, seed {failure.seed}, round {failure.round:,})"
     return f"{count}: {error}{where * (failure.round > 0)}"

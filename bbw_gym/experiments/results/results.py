@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from bbw_gym.reports import paper_tables
 from bbw_gym.reports.figure_options import FigureOptions
 from bbw_gym.reports.tables import FLAG
 from bbw_gym.support import checks
-from bbw_gym.support.text import number
+from bbw_gym.support.text import number, printable
 from bbw_gym.worlds.measures import MEASURES, REGRETS, Measure
 
 if TYPE_CHECKING:
@@ -124,10 +124,9 @@ class Results:
         )
 
     def __repr__(self) -> str:
-        finer = {"mean_reward": "{:.4g}".format}
-        text = self.summary().to_string(
-            index=False, float_format=number, formatters=cast(Any, finer)
-        )
+        finer: Any = {"mean_reward": "{:.4g}".format}
+        summary = self.summary()
+        text = printable(summary.to_string(index=False, float_format=number, formatters=finer))
         lacking = [name for name in MEASURES if self.table[name].isna().any()]
         return "\n".join(
             [text, *(f"Runs that were stored without {name} have NaN for it." for name in lacking)]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from bbw_gym.experiments.results.facts import AgentFacts, Facts, WorldFacts, flattened
+from bbw_gym.support.text import printable
 
 Member = TypeVar("Member", bound=Facts)
 Words = dict[str, str | None]  # each setting's value as text, or None if it is not set
@@ -52,7 +53,7 @@ def setup_text(
         names = sorted(versions, key=lambda name: (name != "bbw-gym", name != "python"))
         used = (f"{n.replace('python', 'Python')} {_listed(versions[n], 'or')}" for n in names)
         sentences.append(f"The runs were made with {_listed(used)}.")
-    return " ".join(sentences)
+    return printable(" ".join(sentences))
 
 
 def _families(

@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import platform
+from collections.abc import Mapping
 from importlib import metadata
 from typing import Any, NamedTuple, cast
 
@@ -24,6 +25,7 @@ class RunRecord(NamedTuple):
     curve: Curve
     pulls: Pulls
     versions: str  # of the libraries in the process that ran it, as JSON
+    inputs: Mapping[str, str] = {}  # the digest of each file that the user's code read
 
     @classmethod
     def of(cls, world: PlayableWorld) -> "RunRecord":

@@ -18,10 +18,12 @@ from threadpoolctl import ThreadpoolController
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.runs.loop import RunLoop, RunRecord
+from bbw_gym.isolation.read_files import files_read, read_by
 from bbw_gym.isolation.runs import own_state, set_variables, variables_behind
 from bbw_gym.isolation.variables import Scope
 from bbw_gym.support import checks
 from bbw_gym.support.randomness import seeded_globals, stream
+from bbw_gym.support.text import printable
 from bbw_gym.worlds.protocol import playable
 
 Env: TypeAlias = gym.Env[Any, Any]
@@ -56,8 +58,8 @@ class Failure(NamedTuple):
 
     def exception(self) -> Exception:
         """An error to raise in the process that asked for the run. Bad input keeps its type."""
-        error = self.kind(str(self))
-        error.add_note(self.traceback)
+        error = self.kind(printable(self))
+        error.add_note(printable(self.traceback))
         return error
 
 
@@ -73,7 +75,12 @@ class Match:
     def __reduce__(self) -> Any:
         """Users' classes and lambdas go to any kind of worker by value."""
         variables = variables_behind(vars(self), *self._constants())
-        return _unpack, (cloudpickle.dumps((vars(self), variables)), _process())
+        return _unpack, (
+            cloudpickle.dumps((vars(self), variables)),
+            _process(),
+            self.world,
+            self.agent,
+        )
 
     def _constants(self) -> tuple[Callable[[Any], bool], list[Scope]]:
         """What of the world need not be copied for a run, and the variables in there that must."""
@@ -112,8 +119,11 @@ class Match:
         with self.isolated(seed) as match, _thread_pools(len(sys.modules)).limit(limits=1):
             loop = None
             try:
-                loop = RunLoop(match.env, match.build(seed))
-                return loop.play(seed)
+                with files_read() as inputs:
+                    loop = RunLoop(match.env, match.build(seed))
+                    record = loop.play(seed)
+                package = type(loop.agent).__module__.partition(".")[0]
+                return record._replace(inputs=read_by[package] | inputs)
             except (Exception, SystemExit) as error:
                 round = loop.round_in_play if loop else 0
                 kinds = (kind for kind in (ValueError, TypeError) if isinstance(error, kind))
@@ -130,12 +140,30 @@ def _process() -> tuple[int, int]:
     return os.getpid(), id(_one_at_a_time)
 
 
-def _unpack(packed: bytes, origin: tuple[int, int]) -> Match:
-    fields, variables = pickle.loads(packed)
-    if origin != _process():
-        with _one_at_a_time:
-            set_variables(variables)
+def _unpack(packed: bytes, origin: tuple[int, int], world: str, agent: str) -> Match:
+    try:
+        fields, variables = pickle.loads(packed)
+        if origin != _process():
+            with _one_at_a_time:
+                set_variables(variables)
+    except Exception as error:  # which would end the worker, and say nothing
+        about = f"{type(error).__name__}: {error}", traceback.format_exc()
+        return _UnloadedMatch(Failure(world, agent, 0, 0, *about))
     return Match(**fields)
+
+
+class _UnloadedMatch(Match):
+    """A match that a worker could not load. Each of its runs fails with the cause."""
+
+    def __init__(self, failure: Failure) -> None:
+        vars(self).update(failure=failure, maker=AgentMaker(None))
+
+    def check(self) -> bool:
+        return False
+
+    def play(self, seed: int) -> Failure:
+        failure: Failure = vars(self)["failure"]
+        return failure._replace(seed=seed)
 
 
 @functools.lru_cache(maxsize=1)

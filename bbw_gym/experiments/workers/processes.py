@@ -2,11 +2,13 @@
 
 import os
 import signal
+import sys
 import time
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +17,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from bbw_gym.experiments.runs.loop import RunRecord
 from bbw_gym.experiments.runs.match import Failure, Match
 from bbw_gym.experiments.workers import time_limit, timed_calls
+from bbw_gym.isolation.read_files import are_unchanged, read_by
 from bbw_gym.support.supervision import Supervisor, start_supervised
 
 Run: TypeAlias = tuple[int, int]  # a match's index, and a seed
@@ -27,6 +30,9 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
 _idle: list["Worker"] = []  # kept for the next comparison, because starting one takes seconds
 _last_match: Match | None = None  # in a worker: the match that it was last sent
+
+if hasattr(os, "register_at_fork"):  # the threads that talk to the workers do not survive a fork
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Worker:
@@ -41,6 +47,7 @@ class Worker:
     def _start(self) -> None:
         self.match = -1  # the index of the match that the process has, if any
         self.last_sent = time.monotonic()
+        self.started, self.surroundings = time.time_ns(), _surroundings()
         self.supervisor = Supervisor() if self.limits else None
         self.pool: Any = ProcessPoolExecutor(
             1,
@@ -49,6 +56,18 @@ class Worker:
             initargs=(os.getpid(), self.supervisor and self.supervisor.folder),
             env=ONE_THREAD,
         )
+
+    def is_current(self) -> bool:
+        """Whether a new process would import what this one has, and start as this one did."""
+        if self.surroundings != _surroundings() or self._is_too_idle():
+            return False
+        with suppress(BrokenExecutor):
+            return not self.pool.submit(_is_outdated, self.started).result()
+        return False
+
+    def _is_too_idle(self) -> bool:
+        """loky replaces a process that was idle too long, but can miss the death of the new one."""
+        return time.monotonic() - self.last_sent > 0.9 * IDLE_SECONDS
 
     def overrun(self) -> TimeoutError | None:
         return time_limit.overrun(self.supervisor) if self.supervisor else None
@@ -68,8 +87,7 @@ class Worker:
     def submit(self, matches: Sequence[Match], run: Run) -> Any:
         """Start a run. Its match may be large, so it is sent only if the worker lacks it."""
         index, seed = run
-        # loky replaces a process that was idle too long, but can miss the death of the new one.
-        if time.monotonic() - self.last_sent > 0.9 * IDLE_SECONDS:
+        if self._is_too_idle():
             self.restart()
         self.last_sent = time.monotonic()
         new_match = None if index == self.match else matches[index]
@@ -79,6 +97,33 @@ class Worker:
         except BrokenExecutor:
             self.restart()
             return self.submit(matches, run)
+
+
+def _surroundings() -> object:
+    return Path.cwd(), list(sys.path), dict(os.environ)
+
+
+def _is_outdated(since: int) -> bool:
+    """In a worker: whether any file that it imported or that a user's code read has changed."""
+    if not all(map(are_unchanged, read_by.values())):
+        return True
+    namespaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    for file in filter(None, (each.get("__file__") for each in namespaces)):
+        try:
+            stat = Path(file).stat()
+        except OSError:
+            if Path(file).is_absolute():  # some packages give their modules made-up file names
+                return True
+        else:
+            if max(stat.st_mtime_ns, stat.st_ctime_ns) >= since:
+                return True
+    return False
+
+
+def _kept_worker() -> Worker:
+    if not (worker := _idle.pop()).is_current():
+        worker.restart()
+    return worker
 
 
 def finished(busy: Mapping[Future[Any], Worker]) -> list[Future[Any]]:
@@ -137,7 +182,7 @@ def on_processes(
         warnings.filterwarnings("ignore", "A worker stopped while")
         try:
             for _ in range(min(jobs, len(runs))):
-                assign(_idle.pop() if _idle and timeout is None else Worker(timeout))
+                assign(_kept_worker() if _idle and timeout is None else Worker(timeout))
             while busy:
                 for future in finished({future: each for future, (each, _) in busy.items()}):
                     worker, run = busy[future]

@@ -1,6 +1,7 @@
 """Many copies of a world, behind Gymnasium's vector interface."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -58,7 +59,11 @@ class VectorWorld(Sealed, VectorEnv[Observation, Any, Any]):
         self.autoreset_mode, self.record_regret = AutoresetMode(autoreset_mode), record_regret
         self._copies = Copies(world, self.num_envs)
         self.envs = self._copies.worlds
-        self.spec, self.render_mode = world.spec, world.render_mode
+        self.render_mode = world.render_mode
+        if spec := world.spec:  # from which gym.make_vec makes this env again
+            own = {"autoreset_mode": self.autoreset_mode.value, "record_regret": record_regret}
+            keywords = {**spec.kwargs, "id": spec.id, "num_envs": self.num_envs, **own}
+            self.spec = replace(spec, vector_entry_point=f"{__name__}:make_vec", kwargs=keywords)
         self.metadata = {**world.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_action_space = world.action_space
         self.single_observation_space = world.observation_space

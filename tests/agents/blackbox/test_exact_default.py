@@ -87,7 +87,7 @@ def reward_range(request, monkeypatch):
     """With a range there is a ledger. Its fallback is plain, as the real ones have their tests."""
     if request.param:
         request.getfixturevalue("uncompiled")
-        monkeypatch.setattr(agents, "fallback_for", lambda problem, name: UniformFallback())
+        monkeypatch.setattr(agents, "fallback_for", lambda *_: UniformFallback())
     return request.param
 
 

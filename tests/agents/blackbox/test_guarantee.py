@@ -291,6 +291,9 @@ def test_the_default_fallback_is_as_documented_and_needs_no_horizon(kind, horizo
     name = {"arms": "tsallis-inf", "features": "spm", "undirected": "spm"}.get(kind, "bobw-paper")
     assert usual_fallback(problem) == name
     found = make_agent("bobw", problem).algorithm.fallback
+    if name == "bobw-paper" and problem.graph is not None:
+        assert type(found.tuned) is type(make_agent("exp3-g", problem).algorithm)
+        found = found.fallback
     assert type(found) is type(make_agent(name, problem_of(kind, horizon=100)).algorithm)
 
 
