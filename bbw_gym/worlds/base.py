@@ -46,7 +46,7 @@ from bbw_gym.worlds.simulation.sources import UNUSED_RNG, RandomRows
 SEALED = frozenset(
     {"horizon", "noise", "redraw", "plan", "instance", "problem", "advice", "arm_names", "means"}
     | {"schedule", "accounts", "simulator", "round", "rounds_left", "corruption_spent", "curve"}
-    | {"finished_curve", "pulls", "lai_robbins", *REGRETS}
+    | {"finished_curve", "pulls", "lai_robbins", "own_accounts", *REGRETS}
 )
 
 

@@ -121,7 +121,7 @@ def test_control_characters_in_labels_stay_text(tmp_path):
     )
     shown = CliRunner().invoke(app, ["run", str(study), "--jobs", "1"], color=True)
     results = bbw_gym.load_results(folder := tmp_path / "s-results")
-    files = [file for file in folder.iterdir() if file.suffix not in (".png", ".sqlite")]
+    files = [file for file in folder.iterdir() if file.suffix not in (".png", ".pdf", ".sqlite")]
     texts = [shown.output, repr(results), results.to_latex(), results.setup()]
     assert shown.exit_code == 0
     assert r"a\x1b]0;title\x07\x9b\u202e" in shown.output

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -48,7 +49,7 @@ def test_format_1_is_read_untouched_and_says_what_it_lacks(old, tmp_path):
 def test_a_study_migrates_format_1_and_loses_nothing(old, tmp_path):
     before, rows = load_results(old), sql(tmp_path, "SELECT * FROM runs")
     table, _ = run(tmp_path)
-    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert sql(tmp_path, "PRAGMA user_version") == [(3,)]
     assert set(rows) < {row[:5] for row in sql(tmp_path, "SELECT * FROM runs")}
     pd.testing.assert_frame_equal(load_results(old, study=0).table, before.table)
     pd.testing.assert_frame_equal(load_results(old).table, table)
@@ -57,7 +58,7 @@ def test_a_study_migrates_format_1_and_loses_nothing(old, tmp_path):
 def test_a_migration_that_fails_changes_nothing(old, tmp_path, monkeypatch):
     before = old.read_bytes()
     monkeypatch.setattr(formats, "checksum", lambda *_: 1 / 0)
-    with pytest.raises(OSError, match="Finished runs are safe"):
+    with pytest.raises(ValueError, match="function raised exception"):
         run(tmp_path)
     assert old.read_bytes() == before
 
@@ -92,10 +93,10 @@ def test_a_damaged_run_is_refused_and_computed_again(tmp_path, damage):
 def test_a_measure_that_one_seed_lacks_is_refused_until_it_is_computed(tmp_path):
     first, _ = run(tmp_path)
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as connection, connection:
-        *row, names, _ = connection.execute("SELECT * FROM runs WHERE seed = 1").fetchone()
+        *row, names, _, _ = connection.execute("SELECT * FROM runs WHERE seed = 1").fetchone()
         row.append(names.replace("dynamic_regret", "a_later_measure"))
         connection.execute(
-            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, formats.checksum(*row)]
+            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", [*row, formats.checksum(*row)]
         )
     with pytest.raises(ValueError, match="1 of these 3 runs lack dynamic_regret"):
         load_results(tmp_path).summary("dynamic_regret")
@@ -134,10 +135,15 @@ def test_running_a_study_again_makes_it_the_latest_and_keeps_its_number(tmp_path
     pd.testing.assert_frame_equal(load_results(tmp_path, study=0).table, before)
 
 
+def test_results_of_format_3_open_whole():
+    """ucb1 tries each of three noiseless arms, in a world that counts the changes of arm."""
+    final = load_results(FIXTURES / "results-format-3.sqlite").final()
+    assert final[["regret", "switches"]].to_numpy() == pytest.approx(np.array([[0.5, 2]] * 2))
+
+
 @pytest.mark.parametrize("format", [2, 3])
 def test_a_flipped_bit_never_changes_the_results_silently(tmp_path, format):
-    run(tmp_path)
-    source = tmp_path / "results.sqlite" if format == 3 else FIXTURES / "results-format-2.sqlite"
+    source = FIXTURES / f"results-format-{format}.sqlite"
     good, expected = source.read_bytes(), load_results(source)
     manifest = good.index(b'{"title"')
     places = [*range(60, 72), *range(manifest - 8, manifest + 400, 9)]
@@ -159,7 +165,7 @@ def test_a_flipped_bit_never_changes_the_results_silently(tmp_path, format):
 
 
 READERS = {
-    "when it is built": "def arm(): return int(open(FILE).read())",
+    "when it is built": "def arm(): return int(FILE.read_text())",
     "on import": "ARM = int(FILE.read_text())\ndef arm(): return ARM",
     "once": "import functools, numpy\n@functools.cache\ndef arm(): return int(numpy.loadtxt(FILE))",
 }
