@@ -408,7 +408,9 @@ class AlgorithmAgent:
             **columns: ``action``, ``name``, ``reward``, ``propensity`` and ``available`` say what
                 those columns are called, and ``features`` lists the observation's columns. ``arms``
                 is the number of arms, or their names in the order of their actions. ``decimal`` and
-                ``names`` are as for any table.
+                ``names`` are as for any table. ``propensity`` may be a number, which every row
+                then has. ``count`` names a column of how many decisions each row totals, and the
+                reward is then their number of successes.
 
         Raises:
             ValueError: If a row is bad. The message names the first, and nothing is learned.
@@ -436,7 +438,7 @@ class AlgorithmAgent:
         with self._keeping_open_act():
             feedback.logged = True
             try:
-                for row in stream("log", 0).permutation(len(contexts)).tolist():
+                for row in log.shuffled_rows(stream("log", 0)):
                     decision.context[:], decision.arm = contexts[row], log.arms[row]
                     self._update(float(log.rewards[row]), NOTHING)
             finally:

@@ -27,7 +27,7 @@ def deficits_in(log: Log, problem: Problem, advice: Sequence[Indices]) -> Vector
     if log.propensities is None and (problem.context_size or problem.policies is not None):
         return np.zeros(size)  # the log may have chosen by context, and nothing can undo that
     weights = np.ones(len(log.arms)) if log.propensities is None else 1 / log.propensities
-    terms = np.column_stack([weights, weights**2, weights * log.rewards])
+    terms = np.column_stack([weights, weights**2, weights * log.rewards]) * log.sizes[:, None]
     sums = np.zeros((size, 3))
     if problem.policies is None:
         np.add.at(sums, log.arms, terms)
@@ -37,7 +37,8 @@ def deficits_in(log: Log, problem: Problem, advice: Sequence[Indices]) -> Vector
     deficits, seen = np.zeros(size), sums[:, 0] > 0
     if seen.any():
         total, squares, paid = sums[seen].T
-        means, per_row, sd = paid / total, squares / total**2, log.rewards.std()
+        means, per_row = paid / total, squares / total**2
+        sd = np.sqrt(np.cov(log.rewards, fweights=log.sizes, ddof=0))
         best = np.argmax(means - sd * np.sqrt(per_row))
         variance = per_row + per_row[best]
         gaps = np.maximum(0, means[best] - means - sd * np.sqrt(variance))

@@ -1,13 +1,17 @@
 """``Log``: decisions that some policy made in the past, and their rewards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bbw_gym.support.arrays import Indices, Mask, Vector
 
+BATCH = 100_000  # how many decisions of a log with counts are shuffled at a time
+
 
 class Log(NamedTuple):
-    """Each field has an entry for each decision, and has been checked against a problem."""
+    """Each field has an entry for each row, and has been checked against a problem."""
 
     arms: Indices  # counted from 0
     rewards: Vector
@@ -15,3 +19,32 @@ class Log(NamedTuple):
     observations: Sequence[Any] | None  # as an agent would have been given them
     offers: Mask | None  # decisions x arms; None if every arm was always on offer
     features: Any = None  # the observation's columns as a DataFrame, if the problem has no space
+    counts: Indices | None = None  # how many equal decisions each row stands for; None means one
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of decisions in each row."""
+        return np.ones(len(self.arms), np.int64) if self.counts is None else self.counts
+
+    def take(self, rows: Indices) -> "Log":
+        """These rows, in this order. A row may be taken more than once."""
+        return self._make(_taken(field, rows) for field in self)
+
+    def repeated(self, times: Any) -> "Log":
+        """A log without counts, in which each row is written so many times."""
+        return self._replace(counts=None).take(np.repeat(np.arange(len(self.arms)), times))
+
+    def shuffled_rows(self, rng: np.random.Generator) -> Iterator[int]:
+        """The row of each decision, in a random order. Counts are written out a batch at a time."""
+        rows, left = np.arange(len(self.arms)), self.sizes.copy()
+        batches = 1 if self.counts is None else -(-int(left.sum()) // BATCH)
+        for to_come in range(batches, 0, -1):
+            taken = left if to_come == 1 else rng.binomial(left, 1 / to_come)
+            yield from rng.permutation(np.repeat(rows, taken)).tolist()
+            left -= taken
+
+
+def _taken(field: Any, rows: Indices) -> Any:
+    if isinstance(field, list | tuple):
+        return [field[row] for row in rows]
+    return None if field is None else field.take(rows, axis=0)

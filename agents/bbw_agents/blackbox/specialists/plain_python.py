@@ -171,9 +171,11 @@ class AdvisedAgent(AlgorithmAgent):
     def learn_checked_log(self, log: Log) -> None:
         super().learn_checked_log(log)
         observations = [None] * len(log.arms) if log.observations is None else log.observations
-        rows = zip(observations, log.arms.tolist(), log.rewards.tolist(), strict=True)
+        rows = zip(observations, log.arms.tolist(), log.rewards.tolist(), log.sizes, strict=True)
         self._teach(
-            PlayedRound(ObservationCopy(seen), arm, reward, {}) for seen, arm, reward in rows
+            PlayedRound(ObservationCopy(seen), arm, reward, {})
+            for seen, arm, reward, size in rows
+            for _ in range(size)
         )
 
     def _played_round(self, id: int | None, action: int, reward: Any, info: Any) -> PlayedRound:
