@@ -17,7 +17,7 @@ def test_a_world_refuses_every_write_that_it_could_not_honour(kind):
     world.reset(seed=0)
     public = {name for name in {*dir(world), *world.keywords()} if not name.startswith("_")}
     data = {name for name in public if not callable(getattr(world, name, None))}
-    honoured = {*dir(gym.Env), "finished_curve", "default_noise", "default_adversary"}
+    honoured = {*dir(gym.Env), "finished_curve", "default_noise", "default_adversary", "MEASURES"}
     envs = bbw_gym.make_vec(**SMALL[kind])
     for target, more in [(world, ["action_space"]), (envs, ["num_envs", "envs", "render_mode"])]:
         for name in [*(data - honoured), *more]:
