@@ -73,7 +73,8 @@ def read_log(
             complaint = "is in an earlier row too, so its reward would count twice"
             part.refuse("id", again, f"{part.cell('id', again.argmax())} {complaint}")
         observations, features = read_observations(part, layout, problem)
-        log = Log(played, rewards, propensities, observations, offers, features)
+        ids = part.frame[layout.roles["id"]].to_numpy() if "id" in layout.roles else None
+        log = Log(played, rewards, propensities, observations, offers, features, ids)
         return log, problem or _inferred_problem(arms, rewards, observations)
 
     try:

@@ -48,3 +48,4 @@ def _taken(field: Any, rows: Indices) -> Any:
     if isinstance(field, list | tuple):
         return [field[row] for row in rows]
     return None if field is None else field.take(rows, axis=0)
+    ids: Any = None  # an array of the cells of the column ``id``, if there is one
