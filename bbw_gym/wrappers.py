@@ -91,9 +91,11 @@ class LastActionAndReward(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Rec
         problem = problem_of(env, UNBOUNDED)
         low, high = UNBOUNDED if "reward_range" in problem.withheld else problem.reward_bounds
         own: Any = gym.spaces.flatten_space(env.observation_space)
+        dtype = np.float64 if own.dtype == np.float64 else np.float32
         box: Any = gym.spaces.Box(
-            np.concatenate([own.low, np.zeros(self._arms), [min(low, 0)]], dtype=np.float32),
-            np.concatenate([own.high, np.ones(self._arms), [max(high, 0)]], dtype=np.float32),
+            np.concatenate([own.low, np.zeros(self._arms), [min(low, 0)]], dtype=dtype),
+            np.concatenate([own.high, np.ones(self._arms), [max(high, 0)]], dtype=dtype),
+            dtype=dtype,
         )
         self.observation_space = box
 
@@ -111,7 +113,7 @@ class LastActionAndReward(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Rec
 
     def _joined(self, observation: Any, last: Any) -> Observation:
         own: Any = gym.spaces.flatten(self.env.observation_space, observation)
-        return np.concatenate([own, last], dtype=np.float32)
+        return np.concatenate([own, last], dtype=self.observation_space.dtype)
 
 
 class SideObservations(

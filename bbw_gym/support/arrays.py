@@ -1,6 +1,6 @@
 """Names for the kinds of array that the library passes around."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,16 @@ Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
-Observation: TypeAlias = NDArray[np.float32]
+Observation: TypeAlias = NDArray[np.floating[Any]]
+
+
+def narrowed(values: Any) -> Observation:
+    """Numbers as 32-bit floats if that changes none of them, and otherwise as 64-bit ones."""
+    values = np.asarray(values)
+    with np.errstate(over="ignore"):
+        narrow = np.ascontiguousarray(values, np.float32)
+    is_exact = narrow is values or (narrow == values).all()
+    return narrow if is_exact else np.ascontiguousarray(values, np.float64)
 
 
 def bounds(observations: Observation) -> tuple[Observation, Observation]:

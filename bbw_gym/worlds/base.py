@@ -158,7 +158,9 @@ class World(Sealed, gym.Env[Observation, Any]):
         given = checks.defaults_of(type(self).build) | instance_keywords | dict(instance.chosen)
         given["instance_seed"] = instance_seed
         self._given = plain({name: value for name, value in given.items() if value is not None})
-        self.observation_space = spaces.Box(*bounds(instance.observations), dtype=np.float32)
+        self.observation_space = spaces.Box(
+            *bounds(instance.observations), dtype=instance.observations.dtype.type
+        )
         self.arm_names = instance.arm_names or replayed_names
         self._arms = instance.means.shape[1]
         noisy = NoisyArms(self._arms, self.arm_names, reward_range)

@@ -11,7 +11,7 @@ from bbw_gym.problem import Problem
 from bbw_gym.problem.policies import Policies
 from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector, bounds
+from bbw_gym.support.arrays import Mask, Matrix, Observation, Vector, bounds, narrowed
 from bbw_gym.support.axis_labels import names_of
 from bbw_gym.worlds.simulation.redraws import BestPolicy, Redraw, UniformMeans
 from bbw_gym.worlds.simulation.sources import InstanceTables, Source, random_rows
@@ -70,7 +70,8 @@ class Instance:
         rule = "an instance's means are shares of the reward range; workshop.scaled makes them so"
         checks.everywhere("means", means, (means > -TIE) & (means < 1 + TIE), rule)
         contexts, arms = (means := np.atleast_2d(means)).shape
-        seen: Any = np.ascontiguousarray(self.observations, np.float32).view()
+        seen: Any = np.ascontiguousarray(self.observations).view()
+        seen = seen if seen.dtype == np.float64 and len(self.theta) else narrowed(seen)
         seen = seen if seen.size else np.ones((contexts, 1), np.float32)
         if seen.ndim != 2 or len(seen) != contexts:
             raise ValueError(f"observations must be {contexts} contexts x features: {seen.shape}")

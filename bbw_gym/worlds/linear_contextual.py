@@ -114,6 +114,7 @@ def _uniform(workshop: Workshop, arms: int, theta: Vector, constants: int) -> In
             f"with this theta the means reach from {means[0]:.6g} to {means[1]:.6g}, so they need "
             f"a reward_range that holds them, unlike {workshop.reward_range}"
         ) from None
+    corners = corners.astype(np.float32)
     return _instance(arms, theta, limits, corners, partial(UniformFeatures, workshop.reward_range))
 
 
@@ -171,7 +172,7 @@ def _instance(arms: int, theta: Vector, limits: Vector, corners: Matrix, source:
     checks.cells("the arms' features", arms, len(theta))
     return Instance(
         np.outer(limits.round(14), np.ones(arms)),  # so that 0 and 1 are exact
-        observations=np.tile(corners, arms).astype(np.float32),
+        observations=np.tile(corners, arms),
         theta=theta,
         source=source,
         chosen={"arms": arms, "dim": len(theta)},

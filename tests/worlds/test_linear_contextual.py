@@ -73,7 +73,7 @@ def test_a_generated_theta_gives_linear_means_within_the_range(reward_range, red
 
 @pytest.mark.parametrize("features", [ROUNDS, lambda round, rng: ROUNDS[round]])
 def test_rounds_come_in_order_and_none_is_asked_for_after_the_last(features):
-    assert np.array_equal(play(make(features=features, horizon=30))[0], ROUNDS.astype(np.float32))
+    assert np.array_equal(play(make(features=features, horizon=30))[0], ROUNDS)
 
 
 def test_the_horizon_is_the_number_of_rounds_given():

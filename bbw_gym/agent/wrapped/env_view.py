@@ -19,7 +19,7 @@ from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.agent.wrapped.wrapper_effects import RewardRange, UnknownEffect, WrapperEffects, named
 from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.problem.problem import UNBOUNDED, EncodedSpace, Problem
-from bbw_gym.support.arrays import Indices, bounds
+from bbw_gym.support.arrays import Indices, bounds, narrowed
 
 
 def problem_of(
@@ -155,11 +155,12 @@ class EnvView:
             return None
         with suppress(UnknownEffect, AttributeError, TypeError, ValueError):  # if not arrays
             images = self.wrappers.images("observation", self.world.instance.observations)
-            self.contexts = np.array(images, dtype=np.float32)
+            self.contexts = narrowed(images)
         if isinstance(space, spaces.Box) and self.contexts is not None:
             fits = self.contexts.shape[1:] == space.shape
             if not (fits and ((space.low <= self.contexts) & (self.contexts <= space.high)).all()):
-                return spaces.Box(*bounds(self.contexts))  # the wrapper left the old space in place
+                # The wrapper left the old space in place.
+                return spaces.Box(*bounds(self.contexts), dtype=self.contexts.dtype.type)
         return space
 
     def _policies(self) -> TablePolicies | None:

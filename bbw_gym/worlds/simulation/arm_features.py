@@ -7,7 +7,7 @@ import numpy as np
 
 from bbw_gym.isolation.episodes import EpisodeFunction
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Matrix, Observation
+from bbw_gym.support.arrays import Matrix, Observation, narrowed
 from bbw_gym.worlds.simulation.sources import Fresh, InstanceTables
 
 FLOAT32_LIMIT = float(np.finfo(np.float32).max)
@@ -16,7 +16,7 @@ FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 class ArmFeatures(Fresh):
     """A subclass's ``observe`` writes an observation, and an arm's mean is its features @ theta.
 
-    The means come from the features as the agent sees them, which is in 32 bits.
+    The means come from the features as the agent sees them.
     """
 
     def __init__(self, reward_range: tuple[float, float], rows: InstanceTables, seed: int) -> None:
@@ -119,5 +119,5 @@ class FunctionFeatures(ArmFeatures):
 
 def as_observed(what: str, features: Matrix) -> Observation:
     fits = np.abs(features) <= FLOAT32_LIMIT
-    checks.everywhere(what, features, fits, "observations are 32-bit floats")
-    return features.astype(np.float32)
+    checks.everywhere(what, features, fits, "it must be within the range of 32-bit floats")
+    return narrowed(features)

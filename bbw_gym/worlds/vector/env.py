@@ -163,7 +163,7 @@ class VectorWorld(Sealed, VectorEnv[Observation, Any, Any]):
             world.close()
 
     def _observations(self) -> Observation:
-        return self._copies.batch.observations.astype(np.float32)
+        return self._copies.batch.observations.astype(self.single_observation_space.dtype)
 
     def _side_infos(self, reported: Mask, played: Mask) -> Infos:
         if (graph := self._graph) is None:
