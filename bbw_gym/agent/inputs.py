@@ -8,7 +8,8 @@ from gymnasium import spaces
 
 from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.problem import Problem
-from bbw_gym.problem.input_checks import check_observation
+from bbw_gym.problem.arm_reader import ArmReader
+from bbw_gym.problem.input_checks import check_observation, dense
 from bbw_gym.problem.problem import MAX_REWARD
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector
@@ -32,7 +33,7 @@ class Inputs:
         self.feature_rows: Indices | None = None  # each action's row in an observation
         self.context_size = problem.context_size
         self.ignores_observations = not self.context_size and problem.policies is None
-        self.arms_by_name = {name: arm for arm, name in enumerate(problem.arm_names)}
+        self.arm_reader = ArmReader(problem.arms, problem.arm_names)
         low, high = problem.reward_bounds
         self.bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
 
@@ -40,7 +41,7 @@ class Inputs:
         """The observation, with the arms' features in the order of the actions."""
         if self.feature_rows is None:
             return observation
-        size, features = self.problem.arm_features, np.ravel(observation)
+        size, features = self.problem.arm_features, np.ravel(dense(observation))
         if len(features) % size or len(features) <= size * self.feature_rows.max():
             raise ValueError(f"the observation lacks a row of {size} features for each arm")
         return features.reshape(-1, size)[self.feature_rows].ravel()
@@ -61,7 +62,7 @@ class Inputs:
         flat: Any = (
             observation if isinstance(space, spaces.Box) else spaces.flatten(space, observation)
         )
-        context = checks.array("the observation", np.ravel(flat), "features")
+        context = checks.array("the observation", np.ravel(dense(flat)), "features")
         if len(context) != self.context_size:
             raise ValueError(
                 f"the observation has {len(context)} features, not {self.context_size}"
@@ -72,15 +73,6 @@ class Inputs:
         """The arms' names if they have names, and otherwise their actions."""
         first = self.first_action
         return self.problem.arm_names or range(first, first + self.problem.arms)
-
-    def arm(self, action: Any) -> int:
-        """The arm, counted from 0, that a name or an action stands for."""
-        if isinstance(action, str) and self.arms_by_name:
-            if action not in self.arms_by_name:
-                raise ValueError(checks.unknown("arm", action, self.arms_by_name))
-            return self.arms_by_name[action]
-        first, last = self.first_action, self.first_action + self.problem.arms - 1
-        return checks.whole("an arm", action, first, last) - first
 
     def offer(self, available: Any) -> Mask:
         """Which arms are on offer, from their names, their actions or a mask."""
@@ -94,7 +86,8 @@ class Inputs:
             offer = np.array(in_order("available", available, self.problem.arm_names), bool)
         else:
             offer = np.zeros(arms, bool)
-            offer[[self.arm(each) for each in given]] = True
+            self.arm_reader.first, self.arm_reader.numbers_are = self.first_action, ""
+            offer[self.arm_reader.read(given)] = True
             if offer.sum() < len(given):
                 raise ValueError(
                     f"available={given[:20]} lists an arm twice. If it is a mask, write it with "

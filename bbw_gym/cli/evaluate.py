@@ -24,7 +24,12 @@ def evaluate(
     ] = None,
     action: Column = None,
     reward: Column = None,
-    propensity: Column = None,
+    propensity: Annotated[
+        str | None, typer.Option(help="The name of this column, or the number that every row has.")
+    ] = None,
+    count: Annotated[
+        str | None, typer.Option(help="The column of how many decisions each row totals.")
+    ] = None,
     available: Column = None,
     feature: Annotated[list[str] | None, typer.Option(help="A column of the observation.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
@@ -54,7 +59,11 @@ def evaluate(
     if agent:
         note(COMPILING)
     given = {"action": action, "reward": reward, "propensity": propensity, "available": available}
-    columns: dict[str, Any] = given | {"features": feature or None, "decimal": decimal}
+    columns: dict[str, Any] = given | {
+        "features": feature or None,
+        "decimal": decimal,
+        "count": count,
+    }
     table = bbw_gym.evaluate(log, entrants, seed=seed, runs=runs, **columns)
     figures = table[["value", "low", "high"]].map("{:#.4g}".format, na_action="ignore")
     effective = table["effective"].map("{:,.0f}".format, na_action="ignore")

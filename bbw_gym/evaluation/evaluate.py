@@ -1,6 +1,7 @@
 """What policies and learning agents would have earned, judged from a log of other decisions."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 from bbw_gym.evaluation.fixed_policies import FixedPolicies
 from bbw_gym.evaluation.learning_agents import maker_of
 from bbw_gym.evaluation.overlap import Overlap
-from bbw_gym.evaluation.replay import LogReplay
+from bbw_gym.evaluation.replay import LogReplay, propensity_floor
 from bbw_gym.evaluation.weighting import Estimate, Unanswerable, weighted_mean
+from bbw_gym.logs.arms import lists_numbers_as_names
 from bbw_gym.logs.reading import read_log
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
@@ -42,7 +44,8 @@ def evaluate(
         problem: The arms, reward range and observations. By default it is inferred from the log.
         seed: For the replays of agents, and for policies that draw from the global generators.
         runs: How many replays of an agent are averaged: by default 20, and fewer on long logs.
-        **columns: What the log's columns are called, as for ``learn_from``.
+        **columns: What the log's columns are called, as for ``learn_from``. That includes
+            ``propensity=0.5`` for a fixed split, and ``count`` for rows that are totals.
 
     Returns:
         A row for each entrant, under its label. ``value`` is its mean reward per decision, with a
@@ -62,7 +65,7 @@ def evaluate(
         as_written, _ = read_log(log, None, 0, **columns | {"arms": known.arm_names or known.arms})
         decisions = decisions._replace(features=as_written.features)
     declared = problem is not None
-    evaluator = _Evaluator(decisions, known, declared, declared or columns.get("arms") is not None)
+    evaluator = _Evaluator(decisions, known, declared, columns.get("arms"))
     rows = []
     for label, entrant in labelled.items():
         try:
@@ -73,20 +76,23 @@ def evaluate(
             error.add_note(f"while evaluating {label!r}")
             raise
     table = pd.DataFrame(rows, pd.Index(list(labelled), tupleize_cols=False), COLUMNS)
-    return table.assign(logged=decisions.rewards.mean())
+    return table.assign(logged=np.average(decisions.rewards, weights=decisions.counts))
 
 
 class _Evaluator:
     """Evaluates entrants on one log, and keeps what is the same for all of them."""
 
-    def __init__(self, log: Log, problem: Problem, declared: bool, arms_known: bool) -> None:
+    def __init__(self, log: Log, problem: Problem, declared: bool, listed: Any) -> None:
         if log.propensities is None:
             raise ValueError(
                 "the log has no propensities, so it cannot say what other choices would have "
-                "earned. Log the probability of each action, and name its column with propensity="
+                "earned. Log the probability of each action, and name its column with propensity=; "
+                "if it never changed, give the number, as in propensity=0.5"
             )
         self.log, self.problem, self.propensities = log, problem, log.propensities
-        self.policies = FixedPolicies(log, problem, inferred=not arms_known)
+        self.declared, self.listed = declared, listed
+        numbers_are = "names" if lists_numbers_as_names(listed, 0) else ""
+        self.policies = FixedPolicies(log, problem, not declared and listed is None, numbers_are)
         self.overlap = Overlap(log, problem)
         seen = float(log.rewards.min()), float(log.rewards.max())
         # The extreme rewards to assume, where the log says nothing of a decision.
@@ -96,25 +102,44 @@ class _Evaluator:
         self.limits = problem.reward_bounds if is_known else UNBOUNDED
 
     @cached_property
-    def replay(self) -> LogReplay:
+    def written_out(self) -> "_Evaluator":
+        """The evaluator of the same log with a row for each decision, in place of counts."""
+        checks.cells("the log with its counts written out", int(self.log.sizes.sum()), 4)
+        log = self.log.repeated(self.log.sizes)
+        return _Evaluator(log, self.problem, self.declared, self.listed)
+
+    @cached_property
+    def replay(self) -> tuple[LogReplay, float]:
+        """The replay, and the share of a learner's decisions of which the log says nothing."""
         if self.problem.graph is not None:
             raise ValueError("a log has no side rewards, so give a problem without the graph")
-        return LogReplay(self.log, self.problem, self.propensities)
+        uniform = self.policies.uniform()  # a learner may play any arm, as this policy does
+        floor, least = propensity_floor(self.log, self.propensities), self.propensities.min()
+        if floor > least:
+            with suppress(Unanswerable):  # if raising them loses too much weight, none is raised
+                blind = self.overlap.blind_share(uniform, np.maximum(self.propensities, floor))
+                return LogReplay(self.log, self.problem, self.propensities, floor), blind
+        replay = LogReplay(self.log, self.problem, self.propensities, float(least))
+        return replay, self.overlap.blind_share(uniform, self.propensities)
 
     def result(self, entrant: Any, seed: int, runs: int | None) -> dict[str, Any]:
         make = maker_of(entrant, self.problem)
         row: dict[str, Any] = {"method": "weighting" if make is None else "replay"}
         notes = []
         try:
+            if self.log.counts is not None:
+                with seeded_globals(seed):
+                    needs_rows = make is not None or self.policies.draws_at_random(entrant)
+                if needs_rows:
+                    return self.written_out.result(entrant, seed, runs)
             if make is None:
                 with seeded_globals(seed):
                     choices = self.policies.of(entrant)
                 blind = self.overlap.blind_share(choices, self.propensities)
                 weights = choices.chances / self.propensities
-                estimate = weighted_mean(weights, self.log.rewards, self.bounds)
+                estimate = weighted_mean(weights, self.log.rewards, self.bounds, self.log.sizes)
             else:
-                replay = self.replay  # a learner may play any arm, as the uniform policy does
-                blind = self.overlap.blind_share(self.policies.uniform(), replay.propensities)
+                replay, blind = self.replay
                 estimate = replay.estimate(make, seed, runs, self.bounds)
                 row["rounds"] = float(replay.rounds)
                 notes.append(f"over its first {replay.rounds:,} rounds")

@@ -2,7 +2,7 @@
 
 import inspect
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,14 @@ import pandas as pd
 from bbw_gym.evaluation.overlap import PolicyChoices, arm_label
 from bbw_gym.evaluation.weighting import Unanswerable
 from bbw_gym.problem import Problem
+from bbw_gym.problem.arm_reader import ArmReader, UnknownArmError
 from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.problem.log import Log
 from bbw_gym.problem.policies import safe_copy
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix
+
+REPEATED_ROWS = 10_000  # about how often a policy is asked, to see whether it draws at random
 
 
 class Arm(NamedTuple):
@@ -27,26 +30,48 @@ class Arm(NamedTuple):
 class FixedPolicies:
     """Asks fixed policies about one log. An ``inferred`` problem has only the log's own arms."""
 
-    def __init__(self, log: Log, problem: Problem, inferred: bool) -> None:
+    def __init__(self, log: Log, problem: Problem, inferred: bool, numbers_are: str = "") -> None:
         self.log, self.problem, self.inferred = log, problem, inferred
-        self.rows = len(log.arms)
+        self.rows, self.numbers_are = len(log.arms), numbers_are
 
     def of(self, policy: Any) -> PolicyChoices:
+        reader = ArmReader.for_policy(policy, self.problem.arms, self.problem.arm_names)
+        reader.numbers_are = reader.numbers_are or self.numbers_are
+        try:
+            return self._of(policy, reader)
+        except UnknownArmError as error:
+            is_code = callable(policy) or hasattr(policy, "predict")
+            if self.inferred and is_code:
+                raise Unanswerable(f"the log never took an arm that it plays ({error})") from None
+            if self.inferred and isinstance(policy, numbers.Integral) and not reader.names:
+                raise Unanswerable(f"the log never took arm {policy}") from None
+            raise ValueError(str(error)) from None
+
+    def draws_at_random(self, policy: Any) -> bool:
+        """Whether a policy plays different arms when it is asked again about the same row."""
+        times = 2 + REPEATED_ROWS // self.rows
+        again = FixedPolicies(
+            self.log.repeated(times), self.problem, self.inferred, self.numbers_are
+        )
+        return bool(np.ptp(again.of(policy).chances.reshape(-1, times), axis=1).max() > 1e-9)
+
+    def _of(self, policy: Any, reader: ArmReader) -> PolicyChoices:
         if hasattr(policy, "predict"):
-            return self._of_model(policy)
+            return self._of_model(policy, reader)
         if callable(policy):
-            return self._of_answers(self._answers(policy))
-        if isinstance(policy, Arm):
-            is_index = policy.text.isdecimal() and not self.problem.arm_names
-            policy = int(policy.text) if is_index else policy.text
+            return self._of_answers(self._answers(policy), reader)
+        if isinstance(policy, Arm) and not reader.names:
+            known = np.unique(self.log.arms) if self.inferred else range(reader.arms)
+            policy = int(checks.one_of("arm", policy.text, map(str, known)))
+        policy = policy.text if isinstance(policy, Arm) else policy
         if isinstance(policy, str | numbers.Integral):
-            return self._of_arms(np.full(self.rows, self._arm(policy)))
+            return self._of_arms(np.repeat(reader.read([policy]), self.rows))
         if not np.iterable(policy):
             raise TypeError(
                 f"{policy!r} is no policy, model, arm or agent. Give a distribution under a "
                 'label, as {"even": [0.5, 0.5]}'
             )
-        return self._of_chances(self._normalised([policy]))
+        return self._of_chances(self._normalised([policy], reader))
 
     def uniform(self) -> PolicyChoices:
         return self._of_chances(np.full((1, self.problem.arms), 1 / self.problem.arms))
@@ -60,48 +85,33 @@ class FixedPolicies:
         offers = np.ones((self.rows, self.problem.arms), bool) if offers is None else offers.copy()
         return [_copied(policy(x, available=o)) for x, o in zip(inputs, offers, strict=True)]
 
-    def _of_model(self, model: Any) -> PolicyChoices:
+    def _of_model(self, model: Any, reader: ArmReader) -> PolicyChoices:
         inputs: Any = self.log.features
         if inputs is None or not inputs.shape[1]:
             raise ValueError("a model needs the log's features; name their columns with features=")
         answers = ask_model(model, inputs, self.problem.arms, self.problem.arm_names)
         if answers.ndim == 1:
-            return self._of_answers(answers.tolist())
+            return self._of_answers(answers.tolist(), reader)
         if self.log.offers is not None:
             answers = np.where(self.log.offers, answers, -np.inf)
         return self._of_arms(answers.argmax(axis=1))
 
-    def _of_answers(self, answers: list[Any]) -> PolicyChoices:
+    def _of_answers(self, answers: list[Any], reader: ArmReader) -> PolicyChoices:
         kinds = set(map(type, answers))
         if all(issubclass(kind, str | numbers.Real | np.bool_) for kind in kinds):
-            arms = {answer: self._arm(answer) for answer in dict.fromkeys(answers)}
+            arms = _arms_by_answer(answers, reader)
             return self._of_arms(np.array([arms[answer] for answer in answers]))
-        return self._of_chances(self._normalised(answers))
+        return self._of_chances(self._normalised(answers, reader))
 
-    def _arm(self, answer: Any) -> int:
-        names, arms = self.problem.arm_names, self.problem.arms
-        if isinstance(answer, str) and names:
-            if self.inferred and answer not in names:
-                raise Unanswerable(f"the log never took an arm called {str(answer)!r}")
-            return names.index(checks.one_of("arm", answer, names))
-        answer = int(answer) if isinstance(answer, bool | np.bool_) else answer
-        if self.inferred and checks.whole("an arm", answer, 0) >= arms:
-            raise Unanswerable(f"the log never took arm {int(answer)}")
-        return checks.whole("an arm", answer, 0, arms - 1)
-
-    def _as_chances(self, answer: Any) -> Any:
-        """An answer of any form, as a probability for each arm."""
-        if isinstance(answer, np.ndarray | list | tuple):
-            return answer
-        pairs = answer.items() if isinstance(answer, Mapping | pd.Series) else [(answer, 1.0)]
-        chances = np.zeros(self.problem.arms)
-        for arm, chance in pairs:
-            if checks.real("a probability", chance, 0, 1):
-                chances[self._arm(arm)] += chance
-        return chances
-
-    def _normalised(self, answers: Sequence[Any]) -> Matrix:
-        chances = checks.array("probabilities", [*map(self._as_chances, answers)], "rows", "arms")
+    def _normalised(self, answers: Sequence[Any], reader: ArmReader) -> Matrix:
+        """Answers of any form, as rows of a probability for each arm."""
+        rows = list(map(_list_or_dict, answers))
+        arm_of = _arms_by_answer((k for row in rows if isinstance(row, dict) for k in row), reader)
+        for place, row in enumerate(rows):
+            if isinstance(row, dict):
+                arms_given = np.array([arm_of[key] for key in row], np.int64)
+                rows[place] = np.bincount(arms_given, list(row.values()), self.problem.arms)
+        chances = checks.array("probabilities", rows, "rows", "arms")
         sums, arms = chances.sum(axis=1), self.problem.arms
         for row in np.flatnonzero((chances < 0).any(axis=1) | (np.abs(sums - 1) > 1e-4)):
             raise ValueError(
@@ -120,7 +130,7 @@ class FixedPolicies:
             for arm in arms[absent][:1].tolist():
                 label, count = arm_label(self.problem, arm), np.sum(arms[absent] == arm)
                 raise Unanswerable(f"{label} was not on offer in {count:,} rows where it plays it")
-        plays = np.bincount(arms, minlength=self.problem.arms)
+        plays = np.bincount(arms, self.log.sizes, self.problem.arms)
         return PolicyChoices((arms == self.log.arms).astype(np.float64), plays.astype(np.float64))
 
     def _of_chances(self, chances: Matrix) -> PolicyChoices:
@@ -131,7 +141,21 @@ class FixedPolicies:
             if without_arm := np.sum(~chances.any(axis=1)):
                 raise Unanswerable(f"none of its arms was on offer in {without_arm:,} rows")
             chances /= chances.sum(axis=1, keepdims=True)
-        return PolicyChoices(chances[np.arange(self.rows), self.log.arms], chances.sum(axis=0))
+        plays = np.einsum("r,ra->a", self.log.sizes, chances)
+        return PolicyChoices(chances[np.arange(self.rows), self.log.arms], plays)
+
+
+def _arms_by_answer(answers: Iterable[Any], reader: ArmReader) -> dict[Any, int]:
+    different = list(dict.fromkeys(answers))
+    return dict(zip(different, reader.read(different), strict=True))
+
+
+def _list_or_dict(answer: Any) -> Any:
+    """A list as it is, and any other answer as its probabilities above 0 by arm."""
+    if isinstance(answer, np.ndarray | list | tuple):
+        return answer
+    pairs = answer.items() if isinstance(answer, Mapping | pd.Series) else [(answer, 1.0)]
+    return {arm: chance for arm, chance in pairs if checks.real("a probability", chance, 0, 1)}
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:

@@ -13,6 +13,7 @@ from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.specs import agent_specs
 from bbw_gym.evaluation.fixed_policies import parameters_of
 from bbw_gym.problem import Problem
+from bbw_gym.problem.input_checks import composed
 from bbw_gym.support import checks
 from bbw_gym.support.randomness import stream
 
@@ -26,9 +27,10 @@ def maker_of(given: Any, problem: Problem) -> Callable[[int], Any] | None:
                 f"{problem.arm_names.index(given)}; for the agent give "
                 f"functools.partial(make_agent, {given!r})"
             )
-        if problem.arm_names and given not in agent_specs():
+        if composed(given) in map(composed, problem.arm_names):
             return None
-        return functools.partial(make_agent, checks.one_of("agent", given, agent_specs()), problem)
+        name = checks.one_of("arm or agent", given, [*problem.arm_names, *agent_specs()])
+        return functools.partial(make_agent, name, problem)
     maker = AgentMaker.of(given)
     if maker.is_made:
         return functools.partial(_copy_of, given, problem)

@@ -16,6 +16,7 @@ from bbw_gym.support.arrays import Indices, Matrix, Vector
 MAX_BLIND = 0.02  # up to this share of a policy's decisions may be unseen; it widens the interval
 THRESHOLD = 14.0  # a region of a correct log fails the check with a chance of about exp(-THRESHOLD)
 SLACK = 0.05  # how far a mean weight may be from 1 in any case, since propensities get rounded
+TOO_RARE = "the log took its arms there too rarely, or less often than its propensities say"
 BINS = 20
 SAMPLE = 10_000  # rows from which a feature's bins are chosen
 
@@ -42,19 +43,21 @@ class Overlap:
 
         It raises ``Unanswerable`` unless that is small.
         """
-        log, rows = self.log, len(self.log.arms)
+        log, sizes = self.log, self.log.sizes
+        rows = sizes.sum()
         taken = np.bincount(log.arms, minlength=self.problem.arms) > 0
         for arm in np.flatnonzero((choices.plays > 0) & ~taken).tolist():
             raise Unanswerable(f"the log never took {arm_label(self.problem, arm)}")
-        blind = float((1 - choices.chances[propensities >= 1]).sum() / rows)
+        blind = float((sizes * (1 - choices.chances))[propensities >= 1].sum() / rows)
         if blind > MAX_BLIND:
             raise Unanswerable(f"another arm had propensity 1 in {blind:.0%} of its decisions")
         weights = choices.chances / propensities
         if not weights.any():
             raise Unanswerable("the log never took the arm that it plays in the same row")
-        typical = weights @ weights / weights.sum()
+        sums = sizes * weights, sizes * weights**2
+        typical = sums[1].sum() / sums[0].sum()
         for where, regions, expected in self._partitions(choices):
-            found, squares = (np.bincount(regions, w, len(expected)) for w in (weights, weights**2))
+            found, squares = (np.bincount(regions, w, len(expected)) for w in sums)
             row_weight = np.maximum(typical, squares / np.where(found > 0, found, 1))
             gaps = np.abs(found - expected)
             fails = (kl_div(found, expected) / row_weight > THRESHOLD) & (gaps > SLACK * expected)
@@ -62,17 +65,14 @@ class Overlap:
             if blind > MAX_BLIND:
                 worst = np.argmax(gaps * fails)
                 mean = found[worst] / expected[worst]
-                cause = "the log left out arms that it plays, or " if mean < 1 else ""
-                raise Unanswerable(
-                    f"the mean weight is {mean:.2f}, not 1, {where}: {cause}the propensities are "
-                    "wrong"
-                )
+                cause = TOO_RARE if mean < 1 else "the propensities are wrong"
+                raise Unanswerable(f"the mean weight is {mean:.2f}, not 1, {where}: {cause}")
         return blind
 
     def _partitions(self, choices: PolicyChoices) -> Iterator[tuple[str, Indices, Vector]]:
         """Ways to group the rows: a description, each row's region, and its expected weight."""
-        rows = len(self.log.arms)
-        yield "over the whole log", np.zeros(rows, np.int64), np.array([float(rows)])
+        rows, sizes = len(self.log.arms), self.log.sizes
+        yield "over the whole log", np.zeros(rows, np.int64), np.array([float(sizes.sum())])
         yield "for one of the arms", self.log.arms, choices.plays
         for place, column in enumerate(self._features.T):
             sample = column[:: max(1, rows // SAMPLE)]
@@ -81,7 +81,7 @@ class Overlap:
                 edges = np.quantile(sample, np.arange(1, BINS) / BINS)
             regions = np.searchsorted(edges, column)
             where = f"for some values of the observation's entry {place}"
-            yield where, regions, np.bincount(regions).astype(np.float64)
+            yield where, regions, np.bincount(regions, sizes).astype(np.float64)
 
     @cached_property
     def _features(self) -> Matrix:

@@ -47,12 +47,17 @@ def propensity_floor(log: Log, propensities: Vector) -> float:
 class LogReplay:
     """Runs of agents on one log. Each run takes the rows in another random order."""
 
-    def __init__(self, log: Log, problem: Problem, propensities: Vector) -> None:
+    def __init__(self, log: Log, problem: Problem, propensities: Vector, floor: float) -> None:
         self.log, self.problem = log, problem
-        self.floor = propensity_floor(log, propensities)
+        self.floor = floor
         self.raised = int(np.sum(propensities < self.floor))
         self.propensities = np.maximum(propensities, self.floor)
         self.rounds = round(self.floor * len(log.arms))
+        if self.rounds < MIN_EFFECTIVE:
+            raise Unanswerable(
+                f"replay gives only {self.rounds} rounds, as propensities go down to "
+                f"{self.floor:.2g}; at least {MIN_EFFECTIVE} needed"
+            )
         self.rows_differ = log.observations is not None or log.offers is not None
 
     def estimate(
@@ -63,11 +68,6 @@ class LogReplay:
         As many runs again are made on resampled logs. They vary by both parts, so their extra
         variance estimates the log's. It is taken to be at least that of a policy that cannot learn.
         """
-        if self.rounds < MIN_EFFECTIVE:
-            raise Unanswerable(
-                f"replay gives only {self.rounds} rounds, as propensities go down to "
-                f"{self.floor:.2g}; at least {MIN_EFFECTIVE} needed"
-            )
         rewards, rows, rng = self.log.rewards, len(self.log.arms), stream("replay", seed)
         steps = self.rounds * (self.problem.arms if self.rows_differ else 1)
         runs = runs or int(np.clip(STEPS // (2 * steps), *RUNS))
@@ -85,7 +85,9 @@ class LogReplay:
         of_agent = of_runs / runs * (stdtrit(runs - 1, level) / ndtri(level)) ** 2
         stretch = float(np.sqrt((of_log + of_agent) / fixed)) if np.ptp(rewards[weights > 0]) else 1
         low, high = value - stretch * (value - low), value + stretch * (high - value)
-        return Estimate(value, low, high, effective)
+        # Even if no run differs from another, the log may lack a rare row with an extreme reward.
+        unseen = weighted_mean(weights, np.full(rows, value), bounds)
+        return Estimate(value, min(low, unseen.low), max(high, unseen.high), effective)
 
     def _reward_variance(self, shares: Vector, value: float) -> float:
         """The variance of the weighted mean. Where rows are alike, only that within arms counts."""

@@ -1,6 +1,6 @@
 """A weighted mean of rewards, and an interval for it that holds when few rows carry the weight."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
     effective: float
 
 
-def effective_size(weights: Vector) -> float:
+def effective_size(weights: Vector, counts: Any = 1) -> float:
     """How many equal rows would say as much as these weighted ones.
 
     >>> effective_size(np.array([2.0, 2.0, 0.0]))
@@ -35,25 +35,29 @@ def effective_size(weights: Vector) -> float:
     if not weights.any():
         return 0.0
     weights = weights / weights.max()
-    return float(weights.sum() ** 2 / (weights @ weights))
+    return float(np.sum(counts * weights) ** 2 / ((counts * weights) @ weights))
 
 
-def weighted_mean(weights: Vector, rewards: Vector, bounds: tuple[float, float]) -> Estimate:
+def weighted_mean(
+    weights: Vector, rewards: Vector, bounds: tuple[float, float], counts: Any = 1
+) -> Estimate:
     """sum(w r) / sum(w), with the quantiles of its Bayesian bootstrap as the interval.
 
     That bootstrap multiplies each weight by an exponential draw. It cannot know of rows that the
     log happens to lack, so for each end half a row is imagined, with the largest weight and an
     extreme reward. Where the weighted rows all paid the same, ``bounds`` gives those rewards.
+    Each row stands for ``counts`` equal ones.
     """
-    effective = effective_size(weights)
+    effective = effective_size(weights, counts)
     if effective < MIN_EFFECTIVE:
         raise Unanswerable(f"effective sample of {effective:.1f}; at least {MIN_EFFECTIVE} needed")
+    counts = np.broadcast_to(counts, weights.shape)[weights > 0]
     weights, rewards = weights[weights > 0] / weights.max(), rewards[weights > 0]
-    value = float(weights @ rewards / weights.sum())
+    value = float((counts * weights) @ rewards / np.sum(counts * weights))
     least, most = (-_extreme(-rewards), _extreme(rewards)) if np.ptp(rewards) else bounds
     if not 0 < most - least < np.inf:
         raise Unanswerable("every reward is the same, and the problem has no finite reward_range")
-    counts, weights = np.append(np.ones(len(weights)), IMAGINED), np.append(weights, 1.0)
+    counts, weights = np.append(counts, IMAGINED), np.append(weights, 1.0)
 
     def end(imagined: float, level: float) -> float:
         scaled = (np.append(rewards, imagined) - least) / (most - least)

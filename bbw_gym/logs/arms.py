@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bbw_gym.problem.input_checks import is_name
+from bbw_gym.problem.input_checks import composed, is_name
 from bbw_gym.support.arrays import Indices
 from bbw_gym.tables.cells import category_name, is_missing, number, tidy
 from bbw_gym.tables.columns import refuse_respellings
@@ -48,6 +49,11 @@ class ArmColumn:
         self.codes, texts = distinct(table.frame[name])
         self.typed = is_typed(table.frame[name])
         self.texts = [text.removesuffix(".0") for text in texts] if self.typed else texts
+
+    def merge_accents(self) -> None:
+        """Give a name its first spelling throughout, however its accents are encoded later."""
+        first: dict[str, str] = {}
+        self.texts = [first.setdefault(composed(text), text) for text in self.texts]
 
     def refuse(self, code: Any, complaint: str) -> None:
         self.table.refuse(self.name, self.codes == code, complaint)
@@ -102,6 +108,12 @@ def whole_number(text: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def lists_numbers_as_names(listed: Any, first: int) -> bool:
+    """Whether ``arms=`` lists numbers other than the actions in their order, such as [1, 2, 3]."""
+    is_list = np.iterable(listed) and all(isinstance(arm, Real | np.bool_) for arm in listed)
+    return is_list and list(listed) != list(range(first, first + len(listed)))
+
+
 def infer_kind(column: ArmColumn) -> str:
     """Whether a column holds "names" or "actions", judged without a problem."""
     wholes = [whole_number(text) is not None for text in column.texts if not is_missing(text)]
@@ -125,12 +137,14 @@ def infer_arms(
         if not is_name(text):
             column.refuse(code, f"{text!r} cannot be a name" if text else "the arm is missing")
     if actions is None:
+        column.merge_accents()
         fix = "spell the arm one way, or list both in arms=[...]"
         refuse_respellings(column.table, column.name, column.codes, column.texts, fix)
     places = {} if actions is None else _names_by_arm(column, actions, first)
     tidied = set(map(tidy, column.texts))
-    names = [name for name in names if tidy(name) not in tidied]
-    rest = sorted({*column.texts, *names} - set(places.values()), reverse=True)
+    names = list({tidy(name): name for name in names if tidy(name) not in tidied}.values())
+    unplaced = {*column.texts, *names} if actions is None else set(names)
+    rest = sorted(unplaced, key=composed, reverse=True)
     count = max(len(places) + len(rest), _arm_count(actions, [], first) if actions else 0)
     if count < 2:
         raise ValueError(f"{column.table.source} shows only one arm; list them all as arms=[...]")
@@ -155,7 +169,9 @@ def _arm_count(column: ArmColumn, offered: list[int], first: int) -> int:
 
 def _names_by_arm(names: ArmColumn, actions: ArmColumn, first: int) -> dict[int, str]:
     arms, _ = match_arms(actions, KnownArms(_arm_count(actions, [], first), (), first))
-    pairs = pd.DataFrame({"arm": arms, "name": names.codes}).drop_duplicates()
+    spellings, _ = pd.factorize(np.array(list(map(composed, names.texts)), object))
+    pairs = pd.DataFrame({"arm": arms, "name": names.codes, "spelling": spellings[names.codes]})
+    pairs = pairs.drop_duplicates(["arm", "spelling"])[["arm", "name"]]
     if (again := pairs["arm"].duplicated() | pairs["name"].duplicated()).any():
         fix = f"Say which column has the arms, with name={names.name!r} or action={actions.name!r}"
         fault = f"names and actions were paired in another way above. {fix}"

@@ -129,6 +129,9 @@ def _typed_columns(table: Table, layout: LogLayout) -> tuple[pd.DataFrame, dict[
     """The observation's columns with their source's types, and the values of the numeric ones."""
     exact = layout.is_decision_log and table.delimiter == ","  # no spreadsheet has saved it since
     numeric = [name for name in layout.features if not exact or _was_numbers(table.frame[name])]
+    for name in [name for name in numeric if pd.api.types.is_object_dtype(table.frame[name])]:
+        holds_list = table.frame[name].map(pd.api.types.is_list_like).to_numpy(bool)
+        table.refuse(name, holds_list, "the cell holds a list; give each of its entries a column")
     numbers = numeric_columns(table, numeric)
     columns = {}
     for name in layout.features:

@@ -9,23 +9,32 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bbw_gym.logs.arms import ArmColumn, KnownArms, infer_arms, infer_kind, match_arms
+from bbw_gym.logs.arms import (
+    ArmColumn,
+    KnownArms,
+    infer_arms,
+    infer_kind,
+    lists_numbers_as_names,
+    match_arms,
+)
 from bbw_gym.logs.column_roles import LogLayout, find_columns
 from bbw_gym.logs.observations import read_observations, text_columns
 from bbw_gym.logs.offers import OfferColumn
+from bbw_gym.logs.totals import read_totals, split_by_outcome
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.problem.problem import MAX_REWARD, UNBOUNDED
 from bbw_gym.storage.history import holds_history, read_history
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector, bounds
+from bbw_gym.tables.cells import number
 from bbw_gym.tables.columns import required_numbers
 from bbw_gym.tables.log_format import RESERVED_COLUMNS, unescaped
 from bbw_gym.tables.reading import read_table
 from bbw_gym.tables.table import ReadOptions, RowError, Table, distinct, is_typed, unique_names
 from bbw_gym.tables.total_rows import refuse_totals
 
-ROLES = RESERVED_COLUMNS[1:]
+ROLES = (*RESERVED_COLUMNS[1:], "count")
 KEYWORDS = (*ROLES, "features", "arms", "decimal", "names")
 
 
@@ -38,6 +47,8 @@ def read_log(
     columns are called, and ``features`` lists the observation's. Without it they are x0, x1, ...,
     or all further columns of a ``DecisionLog``. ``arms`` is the number of arms, or their names in
     the order of their actions. ``decimal`` and ``names`` are as for any table.
+    ``propensity`` may be a number, which every row then has. ``count`` names the column of how many
+    decisions each row totals, and the reward is then their number of successes.
 
     >>> import pandas as pd
     >>> visits = pd.DataFrame({"shown": ["red", "blue", "red"], "bought": [True, False, False]})
@@ -56,19 +67,31 @@ def read_log(
         names=checks.names(columns.get("names")),
         decimal=columns.get("decimal"),
         log_text_columns=[called["action"], called["name"], called["available"], *texts],
+        optional=["id", *called.values(), *checks.names(columns.get("features"))],
     )
     table = read_table(log, options)
     names = unique_names(table.source, [unescaped(name) for name in table.frame.columns])
     table = replace(table, frame=table.frame.set_axis(names, axis=1))
+    if (fixed := _fixed_propensity(table, given.get("propensity"))) is not None:
+        del given["propensity"]
     layout = find_columns(table, given, columns.get("features"))
     table = _unescaped(table, layout) if layout.is_decision_log else table
     known = _known_arms(problem, listed := columns.get("arms"), first_action)
 
+    totals = None
+    if "count" in given:
+        if (
+            problem is not None
+            and not problem.reward_bounds[0] <= 0 < 1 <= problem.reward_bounds[1]
+        ):
+            raise ValueError("with count=, each reward is 0 or 1, which is outside reward_range")
+        table, *totals = read_totals(table, layout.roles["count"], layout.roles["reward"])
+
     def read(rows: int) -> tuple[Log, Problem]:
         part = replace(table, frame=table.frame.iloc[:rows])
         arms, played, offers = _choices(part, layout, known, listed, first_action)
-        rewards = _rewards(part, layout.roles["reward"], problem)
-        propensities = _propensities(part, layout.roles.get("propensity"))
+        rewards = np.zeros(rows) if totals else _rewards(part, layout.roles["reward"], problem)
+        propensities = _propensities(part, layout.roles.get("propensity"), fixed)
         if layout.is_decision_log and (again := part.frame["id"].duplicated().to_numpy()).any():
             complaint = "is in an earlier row too, so its reward would count twice"
             part.refuse("id", again, f"{part.cell('id', again.argmax())} {complaint}")
@@ -78,9 +101,10 @@ def read_log(
         return log, problem or _inferred_problem(arms, rewards, observations)
 
     try:
-        return read(len(table.frame))
+        decisions, problem_read = read(len(table.frame))
     except RowError as error:
         raise _earliest(error, read) from None
+    return split_by_outcome(decisions, *totals) if totals else decisions, problem_read
 
 
 def _unescaped(table: Table, layout: LogLayout) -> Table:
@@ -109,9 +133,11 @@ def _earliest(error: RowError, read: Any) -> RowError:
 def _known_arms(problem: Problem | None, listed: Any, first: int) -> KnownArms | None:
     """The arms of the problem, or those that the user has listed."""
     if listed is not None:
-        if isinstance(listed, list | tuple | range | np.ndarray):
-            in_order = all(isinstance(a, Integral) and a == i for i, a in enumerate(listed, first))
-            listed = len(listed) if in_order else [str(arm) for arm in listed]
+        if np.iterable(listed) and not isinstance(listed, str | set | frozenset):
+            has_names = lists_numbers_as_names(listed, first) or any(
+                isinstance(arm, str) for arm in listed
+            )
+            listed = [str(arm) for arm in listed] if has_names else len(list(listed))
         stated = Problem(listed)
         if problem is not None and (
             stated.arms != problem.arms or stated.arm_names not in ((), problem.arm_names)
@@ -129,6 +155,8 @@ def _choices(
     roles, actions = layout.roles, None
     if "action" in roles:
         kind = "actions" if isinstance(listed, Integral) else ""
+        if lists_numbers_as_names(listed, first) and "name" not in roles:
+            kind = "names"
         actions = ArmColumn(table, roles["action"], kind)
     wants_names = arms is None or bool(arms.names)
     if actions is None or ("name" in roles and wants_names and infer_kind(actions) == "actions"):
@@ -174,11 +202,21 @@ def _inferred_problem(arms: KnownArms, rewards: Vector, observations: Any) -> Pr
     return Problem(arms.names or arms.size, reward_range=(low, high), observation_space=space)
 
 
-def _propensities(table: Table, column: str | None) -> Vector | None:
-    if column is None:
+def _fixed_propensity(table: Table, given: str | None) -> float | None:
+    """The number that was given as the propensity, unless it is the name of a column."""
+    if given is None or given in table.frame.columns or np.isnan(value := number(given, ".")):
         return None
+    return checks.positive("propensity", value, 1)
+
+
+def _propensities(table: Table, column: str | None, fixed: float | None) -> Vector | None:
+    if column is None:
+        return None if fixed is None else np.full(len(table.frame), fixed)
     propensities = required_numbers(table, [column], "propensity")[column]
     if (outside := (propensities <= 0) | (propensities > 1 + 1e-9)).any():
         fault = f"a propensity must be above 0 and at most 1, not {propensities[outside][0]:.9g}"
         table.refuse(column, outside, fault)
+    if fixed is not None:
+        fault = f"the log's own propensity differs from propensity={fixed:g}; leave one of them out"
+        table.refuse(column, ~np.isclose(propensities, fixed, 0.01, 0), fault)
     return np.minimum(propensities, 1.0)

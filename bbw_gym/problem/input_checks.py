@@ -1,6 +1,8 @@
 """Checks on what a problem is given: the arms' names, their features, a graph, observations."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +16,18 @@ from bbw_gym.support.arrays import Mask, Matrix
 
 def is_name(name: Any) -> bool:
     """Whether it is one line of text with no space at either end, as a log can hold it."""
-    return isinstance(name, str) and name == name.strip() != "" and len(name.splitlines()) == 1
+    is_line = isinstance(name, str) and name == name.strip() != "" and len(name.splitlines()) == 1
+    return is_line and not re.search("[\0\ud800-\udfff]", name)
+
+
+def composed(name: str) -> str:
+    """One spelling for names that differ only in how their accents are encoded."""
+    return unicodedata.normalize("NFC", name)
+
+
+def dense(value: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
+    return value.toarray() if hasattr(value, "toarray") else value
 
 
 def can_name(labels: Sequence[Any]) -> bool:
@@ -53,7 +66,7 @@ def feature_box(space: spaces.Space[Any] | None, arms: int, dimension: int) -> s
 
 def feature_table(features: Any, arms: int) -> Matrix:
     """A checked, read-only copy of the arms' fixed features."""
-    table = checks.array("features", features, "arms", "dimension")
+    table = checks.array("features", dense(features), "arms", "dimension")
     checks.whole("the features' dimension", table.shape[1], 1, checks.MAX_DIMENSION)
     if len(table) != arms:
         raise ValueError(f"features has {len(table)} rows, but needs one for each of {arms} arms")

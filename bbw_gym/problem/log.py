@@ -28,7 +28,7 @@ class Log(NamedTuple):
 
     def take(self, rows: Indices) -> "Log":
         """These rows, in this order. A row may be taken more than once."""
-        return self._make(_taken(field, rows) for field in self)
+        return Log(*(_taken(field, rows) for field in self))
 
     def repeated(self, times: Any) -> "Log":
         """A log without counts, in which each row is written so many times."""

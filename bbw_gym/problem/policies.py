@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bbw_gym.problem.arm_reader import ArmReader
 from bbw_gym.problem.fitted_models import ask_model
+from bbw_gym.problem.input_checks import dense
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Indices
+from bbw_gym.support.arrays import Indices, narrowed
 from bbw_gym.support.axis_labels import matched
 
 
@@ -50,7 +52,7 @@ class TablePolicies(Policies):
     def __init__(self, table: Any, contexts: Any) -> None:
         contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
         self.table = checks.arm_table("policies", table, checks.MAX_ARMS, "policies", "contexts")
-        self.contexts = checks.array("contexts", contexts, "contexts", "features").astype("f4")
+        self.contexts = narrowed(checks.array("contexts", dense(contexts), "contexts", "features"))
         if self.table.shape[1] != len(self.contexts):
             raise ValueError(
                 f"policies has {self.table.shape[1]} columns, "
@@ -72,7 +74,7 @@ class TablePolicies(Policies):
         return self.table.T[[self._row(observation) for observation in observations]]
 
     def _row(self, observation: Any) -> int:
-        context = np.asarray(observation, dtype=np.float32)
+        context = np.ravel(dense(observation)).astype(self.contexts.dtype)
         if (row := self._rows.get(context.tobytes())) is not None:
             return row
         if context.shape != self.contexts.shape[1:] or not np.isfinite(context).all():
@@ -91,31 +93,42 @@ class FunctionPolicies(Policies):
 
     may_change_observations = False
 
-    def __init__(self, functions: Sequence[Any], arms: int, columns: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        functions: Sequence[Any],
+        arms: int,
+        arm_names: Sequence[str] = (),
+        columns: Sequence[str] = (),
+    ) -> None:
         if not is_code(functions):
             raise ValueError(
                 "policies must be a list of callables or fitted models; "
                 "wrap a table of arms as TablePolicies(table, contexts)"
             )
         self.functions, self.arms, self.columns = tuple(functions), arms, list(columns)
+        self.arm_names = tuple(arm_names)
+        self.readers = [ArmReader.for_policy(each, arms, self.arm_names) for each in functions]
 
     def __len__(self) -> int:
         return len(self.functions)
 
     def advise(self, observations: Sequence[Any]) -> Any:
-        return np.transpose([self._ask(policy, observations) for policy in self.functions])
+        pairs = zip(self.functions, self.readers, strict=True)
+        return np.transpose([self._ask(policy, reader, observations) for policy, reader in pairs])
 
-    def _ask(self, policy: Any, observations: Any) -> Any:
+    def _ask(self, policy: Any, reader: ArmReader, observations: Any) -> Any:
         if not hasattr(policy, "predict"):
-            return [policy(safe_copy(observation)) for observation in observations]
+            return reader.read(policy(safe_copy(observation)) for observation in observations)
+        if hasattr(observations[0], "toarray"):
+            observations = [each.toarray().ravel() for each in observations]
         inputs: Any = np.asarray(observations)
         if self.columns and hasattr(policy, "feature_names_in_"):
             import pandas as pd  # which is slow to import
 
             inputs = pd.DataFrame(inputs, columns=self.columns)
-        if (answers := ask_model(policy, inputs, self.arms)).ndim == 2:
+        if (answers := ask_model(policy, inputs, self.arms, self.arm_names)).ndim == 2:
             return answers.argmax(axis=1)
-        return checks.arm_table("a model's predictions", answers, self.arms, "observations")
+        return reader.read(answers)
 
 
 def safe_copy(observation: Any) -> Any:

@@ -107,7 +107,7 @@ class Problem:
         if structures > 1:
             raise ValueError("a problem has at most one of graph, features and policies")
         if not isinstance(policies, Policies | None):
-            policies = FunctionPolicies(policies, arms)
+            policies = FunctionPolicies(policies, arms, names)
         if policies is not None and len(policies) < 2:
             raise ValueError("there must be at least 2 policies to choose among")
         if not isinstance(observation_space, spaces.Space | None):
@@ -295,7 +295,7 @@ class Problem:
             raise ValueError(f"a model of this table cannot be used: {reason}")
         if isinstance(self.observation_space, EncodedSpace):
             return self.observation_space.as_policies(models)
-        return FunctionPolicies(models, self.arms)
+        return FunctionPolicies(models, self.arms, self.arm_names)
 
     def advice(self, observation: Any) -> Indices:
         """The arm that each policy picks for this observation."""

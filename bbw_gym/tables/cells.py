@@ -16,7 +16,14 @@ PATTERNS = {  # of a number, for each decimal mark
     )
     for mark, group in [(".", ","), (",", ".")]
 }
-DECORATION = str.maketrans("\u2212", "-", " '\u2019\u00a0\u202f$€£¥")
+CURRENCY = "[$€£¥]"
+# A currency sign stands before or after the number. Spaces or apostrophes may mark thousands.
+WRITTEN = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<before>{CURRENCY}?) ?(?P<inner>[-+]?)"
+    r"(?P<digits>[1-9]\d{0,2}(?:[ ']\d{3})+(?:[.,]\d+)?|[\d.,]+(?:[eE][-+]?\d+)?)"
+    rf" ?(?P<after>{CURRENCY}|%|)"
+)
+PLAIN_MARKS = str.maketrans("\u2212\u2019\u00a0\u202f\uff0e\uff0c\uff0d\uff05", "-'  .,-%")
 NUMBER_PREFIX = r"^([(<>~≤≥\u20a0-\u20bf]|[A-Z]{1,2}\$|[A-Z]{3} )"
 NUMBER_SUFFIX = r"([)-]|(?<=\d)(?!(st|nd|rd|th)$) ?[^\d\s.,+-]{1,12}(\.|(?<=m)[23])?)$"
 WORD, HAS_DIGITS, NUMBER = range(3)
@@ -35,9 +42,22 @@ def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
 
 
+def bare_number(text: str) -> tuple[str, str]:
+    """A number's text with no currency sign or spaces, and its unit. Both are empty for no number.
+
+    >>> [bare_number(text) for text in ("-$1 200", "5 %", "5'11", "$5%")]
+    [('-1200', '$'), ('5%', '%'), ('', ''), ('', '')]
+    """
+    found = WRITTEN.fullmatch(text.translate(PLAIN_MARKS).strip())
+    if not found or (found["before"] and found["after"]):
+        return "", ""
+    unit, digits = found["before"] + found["after"], re.sub("[ ']", "", found["digits"])
+    return found["sign"] + found["inner"] + digits + "%" * (unit == "%"), unit
+
+
 def number(text: str, mark: str) -> float:
     """The number that this spells with that decimal mark, or else NaN."""
-    text = text.translate(DECORATION)
+    text, _ = bare_number(text)
     if not PATTERNS[mark].fullmatch(text):
         return np.nan
     plain = text.replace("," if mark == "." else ".", "").replace(",", ".")
@@ -46,7 +66,7 @@ def number(text: str, mark: str) -> float:
 
 def text_kind(text: str) -> int:
     """WORD, HAS_DIGITS (as a date or a code has) or NUMBER. Higher is more like a number."""
-    plain = text.translate(DECORATION)
+    plain, _ = bare_number(text)
     if any(pattern.fullmatch(plain) for pattern in PATTERNS.values()):
         return NUMBER
     return HAS_DIGITS if re.search(r"\d", text) else WORD

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from bbw_gym.support.arrays import Indices, Vector
-from bbw_gym.tables.cells import BOOLEANS, category_name, is_missing, looks_numeric, number
+from bbw_gym.tables.cells import (
+    BOOLEANS,
+    bare_number,
+    category_name,
+    is_missing,
+    looks_numeric,
+    number,
+)
 from bbw_gym.tables.table import Table, distinct, is_typed
 
 
@@ -19,7 +26,8 @@ def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
     """The named columns that hold numbers, with NaN where one is missing. A stray word is refused.
 
     A column such as 1,234 fits both decimal marks, so it takes the mark of the other columns. If
-    they show none, 1.234 is a fraction unless the delimiter is a semicolon; the rest is refused.
+    they show none, 1.234 is a fraction unless it is money or the delimiter is a semicolon; the
+    rest is refused.
     """
     readings = {name: _readings(table, name) for name in names}
     shown = {next(iter(found)) for found in readings.values() if len(found) == 1}
@@ -29,7 +37,8 @@ def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
         if len(found) == 2:
             row = np.argmax(np.abs(found["."] - found[","]) > 0)
             text = table.cell(name, row)
-            trusted = {"."} if "," not in text and table.delimiter != ";" else set()
+            is_plain = "," not in text and bare_number(text)[1] in ("", "%")
+            trusted = {"."} if is_plain and table.delimiter != ";" else set()
             marks = shown or trusted
             if len(marks) != 1:
                 hint = "say which with decimal='.' or decimal=','"
@@ -37,8 +46,22 @@ def numeric_columns(table: Table, names: Iterable[str]) -> dict[str, Vector]:
             found = {mark: found[mark] for mark in marks}
         for values in found.values():
             table.refuse(name, np.isinf(values), "the number is infinite")
+            refuse_mixed_units(table, [name])
             numbers[name] = values
     return numbers
+
+
+def refuse_mixed_units(table: Table, names: Iterable[str]) -> None:
+    """Refuse numbers that are to be compared, if they have different currencies, or one and a %."""
+    first = ""
+    for name in [name for name in names if not is_typed(table.frame[name])]:
+        codes, texts = distinct(table.frame[name])
+        for code, text in enumerate(texts):
+            unit = bare_number(text)[1]
+            first = first or unit
+            if unit not in ("", first):
+                fault = f"{text!r} is in {unit}, and an earlier number in {first}"
+                table.refuse(name, codes == code, f"{fault}; convert them to one currency or unit")
 
 
 def required_numbers(

@@ -9,7 +9,13 @@ import pandas as pd
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Matrix, Observation, Vector
 from bbw_gym.tables.cells import MISSING, NUMBER, text_kind
-from bbw_gym.tables.columns import categories, numeric_columns, refuse_respellings, with_types
+from bbw_gym.tables.columns import (
+    categories,
+    numeric_columns,
+    refuse_mixed_units,
+    refuse_respellings,
+    with_types,
+)
 from bbw_gym.tables.encoding import Encoding, fit_encoding
 from bbw_gym.tables.reading import read_table
 from bbw_gym.tables.table import ReadOptions, Table, distinct
@@ -71,6 +77,7 @@ def reward_table(
             fault = f"{values[outside][0]:g} is outside reward_range=({low:g}, {high:g})"
             span = f"the column runs from {values.min():g} to {values.max():g}"
             table.refuse(name, outside, f"{fault}; {span}{hint}")
+    refuse_mixed_units(table, arms)
     return np.column_stack([numbers[name] for name in arms])
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bbw_gym.problem.arm_reader import ArmReader
 from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.problem.policies import FunctionPolicies
 from bbw_gym.problem.problem import EncodedSpace
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, bounds
 from bbw_gym.support.extras import require_extra
-from bbw_gym.tables.cells import category_name, tidy
+from bbw_gym.tables.cells import category_name
 from bbw_gym.tables.columns import categories, required_numbers
 from bbw_gym.tables.encoding import Encoding
 from bbw_gym.tables.table import Table
@@ -32,7 +33,7 @@ class TableSpace(EncodedSpace):
         advisers: Sequence[int] = (),
     ) -> None:
         """``served`` has each row's observation, which ends in the advice of the ``advisers``."""
-        super().__init__(*bounds(served), dtype=np.float32)
+        super().__init__(*bounds(served), dtype=served.dtype.type)
         self.served, self.encoding, self.originals = served, encoding, originals
         self.arm_names = [category_name(name) for name in arm_names]
         self.feature_names = encoding.names + [f"advice of policy {i}" for i in advisers]
@@ -94,7 +95,9 @@ class TableSpace(EncodedSpace):
         """
         policies = DatasetPolicies(models, self)
         if advisers := np.flatnonzero(policies.hidden_differences().any(axis=0)).tolist():
-            served = np.hstack([self.served, policies.served_advice[:, advisers]], dtype=np.float32)
+            served = np.hstack(
+                [self.served, policies.served_advice[:, advisers]], dtype=self.served.dtype
+            )
             known = self.encoding, self.originals, self.arm_names
             policies.space = TableSpace(served, *known, advisers)
         return policies
@@ -109,7 +112,7 @@ class DatasetPolicies(FunctionPolicies):
     """
 
     def __init__(self, functions: Sequence[Any], space: TableSpace) -> None:
-        super().__init__(functions, len(space.arm_names))
+        super().__init__(functions, len(space.arm_names), space.arm_names)
         self.space = space
         checks.cells("the policies' advice", len(space.served), len(self))
         self.served_advice = self._ask_all(space.served, space.originals)
@@ -117,8 +120,12 @@ class DatasetPolicies(FunctionPolicies):
     def advise(self, observations: Any) -> Indices:
         if observations is self.space.served:
             return self.served_advice
-        observations = checks.array("observations", observations, "rows", "features").astype("f4")
-        rows = np.array([self.space.rows.get(each.tobytes(), -1) for each in observations])
+        if hasattr(observations[0], "toarray"):
+            observations = [each.toarray().ravel() for each in observations]
+        observations = checks.array("observations", observations, "rows", "features")
+        keys = observations.astype(self.space.served.dtype)
+        rows = np.array([self.space.rows.get(each.tobytes(), -1) for each in keys])
+        rows[(keys != observations).any(axis=1)] = -1
         advice: Indices = self.served_advice[rows]
         if (new := rows < 0).any():
             advice[new] = self._ask_all(observations[new], self.space.decode(observations[new]))
@@ -132,12 +139,15 @@ class DatasetPolicies(FunctionPolicies):
 
     def _ask_all(self, observations: Observation, columns: pd.DataFrame) -> Indices:
         encoded = observations[:, : len(self.space.encoding.names)]
-        return np.column_stack([self._ask_one(each, encoded, columns) for each in self.functions])
+        pairs = zip(self.functions, self.readers, strict=True)
+        return np.column_stack([self._ask_one(*pair, encoded, columns) for pair in pairs])
 
-    def _ask_one(self, policy: Any, observations: Observation, columns: pd.DataFrame) -> Any:
+    def _ask_one(
+        self, policy: Any, reader: ArmReader, observations: Observation, columns: pd.DataFrame
+    ) -> Any:
         if not hasattr(policy, "predict"):
             answers = map(policy, observations.copy())  # which it may change in place
-            return [self._arm(a) if isinstance(a, str) else a for a in answers]
+            return reader.read(category_name(a) if isinstance(a, str) else a for a in answers)
         if getattr(policy, "feature_names_in_", None) is not None:
             return self._model_advice(policy, columns)
         features, width = self.space.encoding.columns, getattr(policy, "n_features_in_", None)
@@ -152,7 +162,9 @@ class DatasetPolicies(FunctionPolicies):
         return self._model_advice(policy, observations)
 
     def _model_advice(self, model: Any, inputs: Any) -> Any:
-        if (answers := ask_model(model, inputs, self.arms, normalise=tidy)).ndim == 2:
+        if (
+            answers := ask_model(model, inputs, self.arms, self.arm_names, category_name)
+        ).ndim == 2:
             return answers.argmax(axis=1)
         names, codes = np.unique(answers, return_inverse=True)
         return np.array([self._arm(name) for name in names])[codes]
@@ -176,4 +188,8 @@ def fit_models(observations: Observation, rewards: Matrix, seed: int) -> list[An
         ),
         ensemble.ExtraTreesRegressor(10, max_depth=10, max_features=0.5, random_state=seed),
     ]
-    return [model.fit(observations.astype(np.float64), rewards) for model in models]
+    # Trees round their input to 32 bits, which would merge large values that lie close together.
+    centred = (
+        pipeline.make_pipeline(preprocessing.StandardScaler(with_std=False), m) for m in models
+    )
+    return [model.fit(observations.astype(np.float64), rewards) for model in centred]

@@ -17,12 +17,17 @@ from bbw_gym.tables.table import ReadOptions, Table, is_typed, rows_where, uniqu
 
 DELIMITERS = [",", ";", "\t", "|"]
 HEAD_ROWS = 200  # the header must be among this many first rows
-MAX_CELL_LINES = 20  # a cell with more lines than this is taken for an unclosed quotation
+START = 5_000_000  # the characters among which the first rows are looked for
+QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 NA_VALUES = {*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"}
 
 
 def delimiter_of(text: TextIO) -> str:
-    sample = "\n".join([line for line in text.read(20_000).split("\n") if line.strip()][:25])
+    """The delimiter of the first rows. Long cells are cut, so that they cannot hide it."""
+    start = QUOTED.sub(lambda cell: cell[0] if len(cell[0]) < 1000 else '"long"', text.read(START))
+    lines = [line for line in start.split("\n", HEAD_ROWS) if line.strip()][:25]
+    short = (line if len(line) < 2000 else line[:1000] + line[-1000:] for line in lines)
+    sample = "\n".join(short)[:20_000]
     detector = require_extra("clevercsv", "data").Detector()
     dialect = sample and detector.detect(sample, delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or ","
@@ -71,7 +76,7 @@ def read_delimited(source: str, text: TextIO, delimiter: str, options: ReadOptio
         frame = parse(numeric := numeric - as_text)
     for i in set(range(width)) - numeric:  # so that each distinct text is read once
         frame[i] = pd.Categorical.from_codes(*pd.factorize(frame[i]))
-    _check_cells(source, frame, named, len(header))
+    _check_cells(source, frame, named, len(header), delimiter)
     if len(empty := rows_where(frame, lambda _, x: np.isnan(x), lambda _, text: not text)):
         frame = frame.drop(frame.index[empty])
     columns = {name: frame[i] for i, name in named.items()}
@@ -122,20 +127,28 @@ def _parse(source: str, text: TextIO, skipped: int, width: int, settings: Any) -
     return frame
 
 
-def _check_cells(source: str, frame: pd.DataFrame, named: dict[int, str], width: int) -> None:
+def _check_cells(
+    source: str, frame: pd.DataFrame, named: dict[int, str], width: int, delimiter: str
+) -> None:
     """Refuse unclosed quotations, and cells in unnamed columns. The first may number the rows."""
     for i in range(frame.shape[1]):
         if is_typed(frame[i]):
             continue
         for cell in frame[i].cat.categories:
             stray = i and i not in named and cell.strip()
-            if stray or cell.count("\n") > MAX_CELL_LINES:
+            if stray or _holds_rows(cell, delimiter, width):
                 row = (frame[i] == cell).idxmax()
                 if not stray:
                     raise _unclosed(source, row)
                 extra = f"it has {i + 1} cells, and the header {width}"
                 complaint = extra if i >= width else f"column {i + 1} has no name"
                 raise ValueError(f"{source}, row {row}: {complaint}")
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """Whether a cell's inner lines are rows of the table, as between two stray quotation marks."""
+    fits = [line.count(delimiter) == width - 1 for line in cell.split("\n")[1:-1] if line.strip()]
+    return sum(fits) > 0.75 * len(fits)
 
 
 def _unclosed(source: str, row: object) -> ValueError:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Observation, Vector
+from bbw_gym.support.arrays import Observation, Vector, narrowed
 from bbw_gym.tables.columns import categories
 from bbw_gym.tables.table import Table
 
@@ -44,7 +44,7 @@ class Encoding:
             else:
                 blocks.append(values[name])
         blocks += [np.isnan(values[name]) for name in self.incomplete]
-        return np.ascontiguousarray(np.array(blocks, np.float32).T)
+        return narrowed(np.array(blocks, np.float64).T)
 
     def decode(self, observations: Observation) -> pd.DataFrame:
         """The table's columns, as far as they can be recovered from observations."""

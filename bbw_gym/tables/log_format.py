@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from bbw_gym.problem.input_checks import dense
 from bbw_gym.support.spreadsheets import is_formula
 
 FIRST_COLUMNS = ("id", "action", "propensity", "reward")
 RESERVED_COLUMNS = (*FIRST_COLUMNS, "name", "available")
 START = ",".join(FIRST_COLUMNS).encode()  # the first bytes of a DecisionLog's file
+
+csv.field_size_limit(2**31 - 1)  # by default, Python refuses a cell of over 131,072 characters
 
 
 def observation_columns(observation: Any) -> dict[str, Any]:
@@ -50,6 +53,7 @@ def offer_text(available: Iterable[Any] | None) -> str:
 
 
 def _cells(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    value = dense(value)
     if (parts := _named_parts(value)) is not None:
         for key, part in parts:
             if not (key := str(key).strip()):

@@ -1,4 +1,4 @@
-"""Reading a table from a DataFrame, or from a file of text, a workbook, Parquet or an archive."""
+"""Reading a table from a DataFrame, or a file of text, JSON, a workbook or Parquet."""
 
 import bz2
 import csv
@@ -20,15 +20,17 @@ import pandas as pd
 from bbw_gym.support import checks
 from bbw_gym.support.extras import require_extra
 from bbw_gym.support.text import as_text
-from bbw_gym.tables.cells import PATTERNS
+from bbw_gym.tables.cells import PATTERNS, folded
 from bbw_gym.tables.delimited import HEAD_ROWS, delimiter_of, read_delimited
 from bbw_gym.tables.header import has_names, without_repeated_headers
+from bbw_gym.tables.json_rows import read_json_rows, starts_as_json
 from bbw_gym.tables.log_format import START, unfinished_row
 from bbw_gym.tables.table import ReadOptions, Table, unique_names
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_WORKBOOK_BYTES = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON = (".json", ".jsonl", ".ndjson")
 PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -54,6 +56,10 @@ def _from_frame(source: str, frame: pd.DataFrame, options: ReadOptions) -> Table
     if options.names:
         raise ValueError(f"names is for a file without a header; {source} has its own")
     checks.cells("the table", *frame.shape)
+    asked = set(map(folded, [*options.required, *options.optional]))
+    asked -= {folded(str(name)) for name in frame.columns}
+    if levels := [name for name in frame.index.names if name and folded(str(name)) in asked]:
+        frame = frame.reset_index(levels)
     names = unique_names(source, [str(name).strip() for name in frame.columns])
     return Table(source, frame.set_axis(names, axis=1), decimal=options.decimal)
 
@@ -74,6 +80,8 @@ def _from_file(path: Path, options: ReadOptions) -> Table:
     if b"\0" in content and "\0" in text.read():  # UTF-16 has that byte in ordinary text
         raise ValueError(f"{path} holds a NUL byte, so it is damaged or is not a table of text")
     text.seek(0)
+    if starts_as_json(text) or (suffix in JSON and not has_our_header and content.strip()):
+        return _from_frame(str(path), read_json_rows(str(path), text), options)
     return read_delimited(str(path), text, "," if is_decision_log else delimiter_of(text), options)
 
 

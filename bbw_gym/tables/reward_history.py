@@ -1,5 +1,6 @@
 """Reading a history of rewards to replay: a row for each round, and a column for each arm."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from bbw_gym.tables.table import ReadOptions, Table, distinct
 from bbw_gym.tables.total_rows import refuse_totals
 
 HOW_TO_NAME_ARMS = "name the arms in schedule_options, as 'columns': [...]"
+SUMMARIES: dict[str, Any] = {"sum": np.sum, "mean": np.mean, "highest": np.max, "lowest": np.min}
+SAMPLE_ROWS = 200  # about how many rows are compared to find a column of totals
 
 
 def read_rounds(
@@ -21,7 +24,7 @@ def read_rounds(
     """Rounds x arms, and the arms' names.
 
     Unless the options name the arms, they are all columns but those of text. A table that looks
-    like a log, or has a column that looks like a counter, is then refused.
+    like a log, or has a column that looks like a counter or a total, is then refused.
     """
     table = read_table(data, options)
     named = list(options.rewards)
@@ -41,6 +44,10 @@ def _refuse_counters_and_logs(table: Table, numbers: dict[str, Vector]) -> None:
         for name, values in whole.items()
         if _is_a_counter(values)
     ][:1]
+    doubts += [
+        f"column {name!r} is the {summary} of other columns, so it may not be an arm"
+        for name, summary in _summaries(numbers)
+    ][:1]
     codes = [n for n in table.frame.columns if n in whole or n not in numbers]
     if choices := [name for name in codes if _could_name_arms(table, name)]:
         name = min(choices, key=lambda name: name in numbers)
@@ -55,6 +62,24 @@ def _refuse_counters_and_logs(table: Table, numbers: dict[str, Vector]) -> None:
             f"{table.source}: {'; and '.join(doubts)}. If each row is a round with a reward for "
             f"every arm, {HOW_TO_NAME_ARMS}. The columns of numbers are {list(numbers)}"
         )
+
+
+def _summaries(numbers: dict[str, Vector]) -> Iterator[tuple[str, str]]:
+    """The columns that summarise those on their left, those on their right or both, and how."""
+    if len(numbers) < 3:
+        return
+    table = np.column_stack(list(numbers.values()))
+    table = table[:: max(1, len(table) // SAMPLE_ROWS)]
+    for place, (name, own) in enumerate(zip(numbers, table.T, strict=True)):
+        step = next((10.0**-d for d in range(9) if (own.round(d) == own).all()), 1e-9)
+        for others in (table[:, :place], table[:, place + 1 :], np.delete(table, place, axis=1)):
+            if others.shape[1] < 2 or not np.ptp(own) > 0:
+                continue
+            for summary, function in SUMMARIES.items():
+                rounding = step * (others.shape[1] + 1) / 2 if summary == "sum" else step
+                gap = np.abs(function(others, axis=1) - own).max()
+                if gap <= min(rounding, np.ptp(own) / 10) and (own != others.T).any(axis=1).all():
+                    yield name, summary
 
 
 def _is_a_counter(values: Vector) -> bool:

@@ -19,6 +19,7 @@ class ReadOptions(NamedTuple):
     names: Sequence[str] = ()  # of all the columns, where a file has no header
     decimal: str | None = None
     log_text_columns: Sequence[str] = ()  # only for a log: columns that are never read as numbers
+    optional: Sequence[str] = ()  # columns that are used if they are there
 
     @property
     def outcomes(self) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from bbw_gym.problem.arm_reader import ArmReader
+from bbw_gym.problem.input_checks import dense
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies, is_code
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
@@ -70,7 +72,9 @@ class ContextualWorld(World):
         table = plain.means
         observations = _observations(context_features, len(table))
         if is_code(policies):
-            policies = FunctionPolicies(policies, table.shape[1], names_of(context_features, 1))
+            policies = FunctionPolicies(
+                policies, table.shape[1], names, names_of(context_features, 1)
+            )
         elif not isinstance(policies, Policies):
             policies = _numbered(policies, names) if names else policies
             choices = checks.arm_table("policies", policies, table.shape[1], "policies", "contexts")
@@ -86,13 +90,10 @@ class ContextualWorld(World):
 
 
 def _numbered(policies: Any, names: tuple[str, ...]) -> Any:
-    """A table of policies, with each arm that it names in text replaced by its number."""
-
-    def number(arm: Any) -> Any:
-        return names.index(checks.one_of("arm", arm, names)) if isinstance(arm, str) else arm
-
+    """A table of policies, with each arm that it names replaced by its index."""
     checks.cells("policies", *checks.shape_of(policies))
-    return np.frompyfunc(number, 1, 1)(np.asarray(policies, dtype=object))
+    table = np.asarray(policies, dtype=object)
+    return np.reshape(ArmReader(len(names), names).read(table.ravel()), table.shape)
 
 
 def _random_policies(rng: np.random.Generator, means: Matrix, count: int) -> Indices:
@@ -111,7 +112,7 @@ def _observations(features: Any, contexts: int) -> Observation:
     if features is None:
         checks.cells("the one-hot context_features", contexts, contexts)
         return np.eye(contexts, dtype=np.float32)
-    table = checks.array("context_features", features, "contexts", "features")
+    table = checks.array("context_features", dense(features), "contexts", "features")
     if len(table) != contexts:
         raise ValueError(f"context_features has {len(table)} rows for {contexts} contexts")
     return as_observed("context_features", table)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from bbw_gym.cli import app
+from bbw_gym.cli import app, main
 
 
 def bbw(*arguments):
@@ -18,7 +18,7 @@ def test_arms_policies_and_agents_are_judged_and_names_stay_text(tmp_path, monke
     )
     output = bbw(
         *["log.csv", "--action", "shown", "--reward", "paid", "--propensity", "p"],
-        *["--feature", "age", "--arm", "[bold]a", "--arm", "uniform", "--arm", "new"],
+        *["--feature", "age", "--arm", "[bold]a", "--arm", "uniform"],
         *["--policy", "mine.py:rule", "--agent", "thompson", "--runs", "2"],
     )
     text = " ".join(output.split())
@@ -26,11 +26,26 @@ def test_arms_policies_and_agents_are_judged_and_names_stay_text(tmp_path, monke
     assert "always [bold]a weighting 0.7500" in text
     assert "always uniform weighting 0.2500" in text
     assert "mine.py:rule weighting 0.7500" in text
-    assert "always new weighting - - - -" in text
-    assert "always new: no answer: the log never took" in text
     assert "thompson: over its first 100 rounds" in text
 
 
 def test_it_asks_for_something_to_evaluate():
     with pytest.raises(ValueError, match="--arm"):
         bbw("log.csv")
+
+
+@pytest.mark.parametrize(
+    ("arms", "typed", "nearest"), [("oak elm", "oka", "oak"), ("1 12", "2", "12")]
+)
+def test_a_mistyped_arm_fails_with_the_nearest_name(tmp_path, monkeypatch, arms, typed, nearest):
+    log = pd.DataFrame({"action": arms.split() * 20, "reward": [0, 1] * 20, "propensity": 0.5})
+    log.to_csv(path := tmp_path / "log.csv", index=False)
+    monkeypatch.setattr("sys.argv", ["bbw", "evaluate", str(path), "--arm", typed])
+    with pytest.raises(SystemExit, match=f"did you mean '{nearest}'"):
+        main()
+
+
+def test_totals_of_an_even_split(tmp_path):
+    (path := tmp_path / "log.csv").write_text('action,n,reward\noak,"1,100",88\nelm,"1,100",50\n')
+    output = bbw(str(path), "--count", "n", "--propensity", "0.5", "--arm", "oak")
+    assert "always oak weighting 0.08000" in " ".join(output.split())

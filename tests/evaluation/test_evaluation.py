@@ -1,4 +1,5 @@
 import functools
+import re
 
 import numpy as np
 import pandas as pd
@@ -193,9 +194,12 @@ def test_built_in_agents_learn_under_replay_and_repeat_with_the_seed():
         (logged(99).drop(columns="propensity"), 0, "no propensities"),
         (named(logged(99)).replace("red", "uniform"), "uniform", "both an agent and an arm"),
         (logged(99), "thomson", "thompson"),
+        (named(logged(99)), "thomson", "did you mean 'thompson'"),
+        (named(logged(99)), "gren", "did you mean 'green'"),
+        (named(logged(99)), {"mine": {"gren": 1.0}}, "did you mean 'green'"),
         (logged(99), {"mine": [0.5, 0.4, 0.4]}, "'mine'.*sum to 1"),
         (logged(99), {"mine": [0.5, 0.5]}, "2 probabilities for 3 arms"),
-        (logged(99), lambda x: -1, "an arm must be"),
+        (logged(99), lambda x: -1, "must be an arm"),
         (logged(99), lambda x, seed=0: 0, "as a policy or as a maker"),
         (logged(99), [lambda x: 0, lambda x: 1], "same name"),
         (logged(99), bbw_gym.make_agent("thompson", bbw_gym.Problem(4)), "problem="),
@@ -205,3 +209,23 @@ def test_built_in_agents_learn_under_replay_and_repeat_with_the_seed():
 def test_mistakes_are_named(log, entrants, message):
     with pytest.raises((ValueError, TypeError), match=message):
         evaluate(log, entrants)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-6])
+def test_replay_of_a_log_without_noise_allows_for_rewards_that_it_lacks(noise):
+    arms = np.arange(400) % 2
+    rewards = arms + np.random.default_rng(0).random(400) * noise * (1 - 2 * arms)
+    log = pd.DataFrame({"action": arms, "reward": rewards})
+    row = evaluate(log, "ucb1", propensity=0.5, runs=2).iloc[0]
+    assert 0.01 < row["value"] - row["low"] < 0.03  # 200 wins in a row allow a rate of 0.9875
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_replay_does_not_blame_exact_propensities_for_being_uneven(seed):
+    rng = np.random.default_rng(seed)
+    chances = np.repeat(rng.dirichlet(np.full(34, 0.3), 20) * 0.998 + 0.002 / 34, 500, axis=0)
+    arms = (rng.random((10_000, 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    log = pd.DataFrame({"action": arms, "reward": rng.random(10_000) < 0.05})
+    log["propensity"] = chances[np.arange(10_000), arms]
+    note = evaluate(log, "thompson", runs=2)["note"].iloc[0]
+    assert re.match("over its first|no answer: replay gives only", note)

@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import gymnasium as gym
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 from gymnasium import spaces
 
-from bbw_gym import Problem
+from bbw_gym import DecisionLog, Problem, make_agent
 from bbw_gym.logs.reading import read_log
 from bbw_gym.tables.log_format import observation_columns
 
@@ -179,3 +180,78 @@ def test_numbers_on_offer_are_names_where_the_arms_played_are(file):
 def test_an_accent_may_be_encoded_either_way(file):
     log, problem = read_log(file("action,reward,available\ngru\u0308n,1,gr\u00fcn\nrot,0,\n"))
     assert (problem.arms, log.offers[0].tolist()) == (2, [True, False])
+
+
+def test_an_arm_spelt_with_both_kinds_of_accent_is_one_arm(file):
+    for text in (
+        "action,reward\ne\u0301,1\nz,0\n\u00e9,1\n",
+        "action,name,reward\n0,e\u0301,1\n1,z,0\n0,\u00e9,1\n",
+    ):
+        log, problem = read_log(file(text))
+        assert [problem.arm_names[arm] for arm in log.arms] == ["e\u0301", "z", "e\u0301"]
+
+
+def test_any_name_that_is_written_reads_back_as_itself(tmp_path):
+    names = (
+        *ODD,
+        "e\u0301",
+        "\u00e9",
+        "a  b",
+        "a b",
+        "'=x",
+        '"',
+        "\ufeffa",
+        "[a]",
+        "a\\n",
+        "name",
+        "n" * 140_000,
+    )
+    log, agent = DecisionLog(tmp_path / "log.csv"), make_agent("uniform", Problem(names), 0)
+    for name in names:
+        log.write(agent.decide(available=[name]), 1)
+    for problem in (None, agent.problem):
+        read, known = read_log(log.path, problem)
+        assert (known.arm_names, read.arms.tolist()) == (names, list(range(len(names))))
+        assert np.array_equal(read.offers, np.eye(len(names)))
+    with pytest.raises(ValueError, match="must be a line of text"):
+        Problem(["a\0b", "c"])
+
+
+@pytest.mark.parametrize("cell", ["¥900", "5%", "1 2", "5'11", "1$2", "$5%", "$1.250"])
+def test_a_reward_that_can_be_read_in_two_ways_is_refused(cell, file):
+    with pytest.raises(ValueError, match="row 3, column 'reward'"):
+        read_log(file(f"action,reward\noak,$14\nelm,{cell}\n"))
+
+
+def test_one_currency_is_read(file):
+    path = file("action,reward\noak,$14\nelm,-$1 200.50\noak,0\nelm,\uff13\uff0e\uff10 $\n")
+    assert read_log(path)[0].rewards.tolist() == [14, -1200.5, 0, 3]
+
+
+def test_json_lines_a_json_list_and_an_index_are_read(file, tmp_path):
+    rows = [
+        {"action": "red", "reward": 1, "u": {"age": 3}},
+        {"action": "blue", "reward": 0, "u": {"age": 4}},
+    ]
+    lines = "\n\n".join(map(json.dumps, rows))
+    pd.json_normalize(rows).set_index(["action", "u.age"]).to_parquet(tmp_path / "log.parquet")
+    for source in (lines, json.dumps(rows, indent=1), None):
+        log, _ = read_log(file(source) if source else tmp_path / "log.parquet", features="u.age")
+        assert (log.arms.tolist(), log.observations.tolist()) == ([1, 0], [[3], [4]])
+    with pytest.raises(ValueError, match="line 3: it is not whole JSON"):
+        read_log(file(lines[:-3]))
+
+
+@pytest.mark.parametrize("piece", ["x", "a, b; c ", "one line, of many\n"])
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_long_cell_is_read(piece, delimiter, file):
+    frame = pd.DataFrame(
+        {"action": ["red", "blue"], "note": [piece * 140_000, ""], "reward": [1, 0]}
+    )
+    log, _ = read_log(file(frame.to_csv(sep=delimiter, index=False)), COLOURS)
+    assert log.rewards.tolist() == [1, 0]
+
+
+def test_rows_between_two_stray_quotation_marks_are_not_lost(file):
+    with pytest.raises(ValueError, match="row 2: a quotation mark"):
+        read_log(file('action,reward,note\nred,1,"a\nblue,0,b\nred,0,c"\nblue,1,d\n'))

@@ -79,3 +79,19 @@ def test_a_round_without_rewards_is_not_taken_for_an_empty_row(tmp_path, style):
     RATES.drop(2).reindex(range(6)).to_csv(tmp_path / "t.csv", **style)
     with pytest.raises(ValueError, match="row 4, column 'red': the reward is missing"):
         paid(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean", "max"])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_column_that_summarises_the_others_is_asked_about(summary, place):
+    table = RATES.copy()
+    table.insert(place, "all", RATES.agg(summary, axis=1).round(2 if summary == "mean" else 3))
+    with pytest.raises(ValueError, match=r"'all' is the .* of other columns.*'columns'"):
+        paid(table, reward_range=(0, 2))
+    assert paid(table, columns=["red", "blue"]) == CLEAN
+
+
+def test_arms_in_different_currencies_are_refused():
+    table = pd.DataFrame({"red": ["$0.50", "$0.25"], "blue": ["€0.75", "€0.10"]})
+    with pytest.raises(ValueError, match="is in €, and an earlier number in"):
+        paid(table)
