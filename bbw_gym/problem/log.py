@@ -19,6 +19,7 @@ class Log(NamedTuple):
     observations: Sequence[Any] | None  # as an agent would have been given them
     offers: Mask | None  # decisions x arms; None if every arm was always on offer
     features: Any = None  # the observation's columns as a DataFrame, if the problem has no space
+    ids: Any = None  # an array of the cells of the column ``id``, if there is one
     counts: Indices | None = None  # how many equal decisions each row stands for; None means one
 
     @property
@@ -48,4 +49,3 @@ def _taken(field: Any, rows: Indices) -> Any:
     if isinstance(field, list | tuple):
         return [field[row] for row in rows]
     return None if field is None else field.take(rows, axis=0)
-    ids: Any = None  # an array of the cells of the column ``id``, if there is one

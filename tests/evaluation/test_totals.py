@@ -82,3 +82,8 @@ def test_an_agent_learns_from_totals_as_from_their_rows(name, monkeypatch):
 def test_what_is_not_a_count_of_successes_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         evaluate(TOTALS.assign(**changes), "oak", **KEYWORDS)
+
+
+def test_ids_do_not_change_how_much_a_row_counts():
+    table = evaluate(ROWS.assign(id=np.arange(len(ROWS))), "elm", propensity=0.5)
+    assert table[["value", "effective"]].to_numpy().tolist() == [[0.05, 300]]
