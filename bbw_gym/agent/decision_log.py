@@ -33,7 +33,7 @@ class DecisionLog:
     the arms have names, ``available`` once a ticket has had an offer or an arm has been added, and
     the observation's columns.
 
-    Each row is written at once. Threads and processes may share a log, and a row that a crash has
+    Each row goes to disk at once. Threads and processes may share a log, and a row that a crash has
     cut is taken out before the next is written.
 
     Args:
@@ -87,6 +87,8 @@ class DecisionLog:
                 header = _with_offers(path, header)
             with path.open("ab") as file:
                 file.write(_line(list(map((row | context).get, header))))
+                file.flush()
+                os.fsync(file.fileno())
 
     def _check_columns(self, header: list[str], row: dict[str, Any]) -> None:
         """Refuse a row with other columns. A log that began without names goes on without them."""

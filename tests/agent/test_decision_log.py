@@ -198,3 +198,11 @@ def test_threads_and_processes_lose_no_row_even_while_a_column_is_added(log):
     frame = pd.read_csv(log.path)
     assert sorted(frame["id"]) == list(range(400))
     assert (frame["id"] == frame["x199"]).all()
+
+
+def test_a_row_is_forced_to_the_disk(tmp_path, monkeypatch):
+    log, synced = DecisionLog(tmp_path / "log.csv"), []
+    log.write(ticket(1), 1)
+    monkeypatch.setattr("os.fsync", lambda _: synced.append(log.path.read_bytes().count(b"\n")))
+    log.write(ticket(2), 1)
+    assert synced == [3]
