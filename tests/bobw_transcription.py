@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure, draw, others_weight
-from specialist_transcriptions import ChangeTest, Detrended, Restarting, Scale, deviation
+from specialist_transcriptions import ChangeTest, Detrended, Limits, Restarting, Scale, deviation
 
 Plan = namedtuple("Plan", "overall proposal advice until")
 Choice = namedtuple(
@@ -93,7 +93,7 @@ class Bobw:
         self.head_start = constants.head_start if known else constants.user_head_start
         self.longest_plan = constants.longest_plan if plain else 1
         self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
-        self.totals, self.scale = np.zeros(self.size), Scale()
+        self.totals, self.scale, self.limits = np.zeros(self.size), Scale(), Limits(s.k)
         self.t, self.lessons, self.decisions, self.longest, self.epoch = 1, 1, 0, 0, 0
         self.test, self.since_fall = ChangeTest(constants.threshold, rises=False), []
         self.falls = self.cuts = self.handed_over = 0
@@ -178,20 +178,23 @@ class Bobw:
             self.ledger.record(choice, (high + losses) / (high - low), delay, overtaken)
         if delay:
             self.plan = None
-        guess = self.scale.guess(losses)
-        of_arms = self.s.estimate(choice.probabilities, np.arange(self.s.k), losses, guess)
-        self.scale.observe(losses, overtaken)
+        limited, credits = self.limits.observe(losses)
+        guess, excused = self.scale.guess(limited), self.limits.excused(limited, credits)
+        of_arms = self.s.estimate(choice.probabilities, np.arange(self.s.k), excused, guess)
+        self.scale.observe(limited, overtaken)
         for each in self.specialists:
             each.learn(choice.context, choice.arm, losses, overtaken)
         if self.scale.shrinkage < 1:
             self.totals *= self.scale.shrinkage
             self.restart()
+            self.test.restart()
+            self.since_fall = []
         elif self.scale.varies:
             estimates = choice.advice @ of_arms
             if self.pooled:
                 estimates[: self.s.k] = of_arms.mean()
             estimates -= self.forgiven(delay)
-            if self.fell(losses[choice.arm], overtaken):
+            if self.fell(excused[choice.arm], overtaken):
                 estimates -= self.cut()
             self.add(estimates, choice.proposal)
         self.t += 1

@@ -45,13 +45,58 @@ class Scale:
             recent = np.concatenate(self.rounds[t // 2 :])
             if 0 < np.ptp(recent) < np.ptp(self.seen) / 8:
                 self.shrinkage, self.seen = np.ptp(recent) / np.ptp(self.seen), recent
-                self.level = np.clip(self.level, recent.min(), recent.max())
+                self.level = self.origin = np.clip(self.level, recent.min(), recent.max())
                 self.squares = [np.ptp(recent) ** 2 / 4] * t
         self.varies = np.ptp(self.seen) > 1e-100
         if self.varies:
             self.span = np.ptp(self.seen)
             own = 2 * deviation(sum(self.squares), len(self.squares), self.span)
             self.noise = min(self.span, own)
+
+
+class Limits:
+    def __init__(self, arms):
+        self.seen, self.latest, self.means = [], {}, {}
+        self.counts, self.unspent = np.zeros(arms), np.zeros(arms)
+
+    def usual(self):
+        ranked = np.sort(self.seen)
+        rank = min(5, len(ranked) // 8)
+        low, high = ranked[rank], ranked[-1 - rank]
+        if low == high and len(others := ranked[ranked != low]):
+            return sorted([low, min(others[::-1], key=lambda other: abs(other - low))])
+        return low, high
+
+    def gap(self, arm, low):
+        return max(0, self.means[arm] - max(low, min(self.means.values())))
+
+    def observe(self, losses):
+        """Return the limited losses and the credits."""
+        limited, credits, arms = losses.copy(), np.zeros(len(losses)), np.isfinite(losses)
+        before = np.ptp(self.usual()) if len(self.seen) >= 48 else 0
+        self.seen += list(losses[arms])
+        self.widened = before > 0 and np.ptp(self.usual()) > 4 * before
+        for arm in np.flatnonzero(arms):
+            loss = losses[arm]
+            own = self.latest.get(arm, loss if len(self.seen) <= 256 else self.usual()[0])
+            low, high = min(own, self.usual()[0]), max(own, self.usual()[1])
+            self.means[arm] = np.clip(self.means.get(arm, high), low, high)
+            if max(loss - high, low - loss) > high - low:
+                limited[arm] = np.clip(loss, low, high)
+                credits[arm] = min(limited[arm] - loss, 10 * (high - low) + 50 * self.gap(arm, low))
+            if limited[arm] == loss or arm not in self.latest:
+                self.latest[arm] = limited[arm]
+            self.counts[arm] += 1
+            self.means[arm] += (limited[arm] - self.means[arm]) / min(100, self.counts[arm])
+        return limited, np.maximum(0, credits)
+
+    def excused(self, limited, credits):
+        self.unspent += 3 * credits
+        spent = np.zeros(len(limited))
+        for arm in np.flatnonzero(np.isfinite(limited)):
+            spent[arm] = min(self.unspent[arm], self.gap(arm, self.usual()[0]))
+        self.unspent -= spent
+        return limited - spent
 
 
 class ChangeTest:
@@ -275,7 +320,7 @@ class OnFreshArms(Linear):
 
 class Specialist:
     def __init__(self, problem):
-        self.problem, self.scale = problem, Scale()
+        self.problem, self.scale, self.limits = problem, Scale(), Limits(problem.arms)
         self.forecaster = None
         self.forget()
 
@@ -300,8 +345,10 @@ class Restarting(Specialist):
         self.test, self.restarts = ChangeTest(threshold, type(self.forecaster) is not OnContexts), 0
 
     def learn(self, context, arm, losses, overtaken=0):
+        losses, credits = self.limits.observe(losses)
         self.scale.observe(losses, overtaken)
-        if self.test.fires(self.teach(context, losses), arm, overtaken) or self.scale.shrinkage < 1:
+        changed = self.test.fires(self.teach(context, losses - credits), arm, overtaken)
+        if changed or self.scale.shrinkage < 1 or self.limits.widened:
             self.restarts += 1
             self.forget()
             self.test.restart()
@@ -309,8 +356,9 @@ class Restarting(Specialist):
 
 class Detrended(Specialist):
     def learn(self, context, arm, losses, overtaken=0):
+        losses, credits = self.limits.observe(losses)
         level = self.scale.guess(losses)
         self.scale.observe(losses, overtaken)
-        self.teach(context, losses - level + self.scale.origin)
-        if self.scale.shrinkage < 1:
+        self.teach(context, losses - credits - level + self.scale.origin)
+        if self.scale.shrinkage < 1 or self.limits.widened:
             self.forget()

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from bbw_agents.baselines.best_of_both.adaptive_exp3_g import SCALE
 from bbw_agents.baselines.linear.feature_scales import SAMPLE
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
+from bbw_gym.agent import agent_specs
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.agent.saving.state import within
+from bbw_gym.support.ignored_parameters import effective
 
 # In format 1 the decision carried every algorithm's notes: its field, and the note that it became.
 _EPOCH = {"epoch": "algorithm.decided_in"}
@@ -78,14 +81,30 @@ def _keep_the_declared_scales(saved: SavedAgent) -> None:
 
 def from_format_2(saved: SavedAgent) -> None:
     """Change the contents of an agent that was saved in format 2 to those of format 3."""
+    saved.parameters = effective(agent_specs()[saved.name].build, saved.parameters)
+    if saved.name == "adaptive-exp3-g" and saved.state["player.algorithm.cooling"].get("c") == 1:
+        saved.parameters["scale"] = SCALE  # any that small had no effect, and c is in the state
     if saved.name == "bobw":
         _update_bobw(saved)
+    if saved.name in ("bobw", "restarting"):
+        _add_outlier_limits(saved)
     saved.state = {
         _renamed(path): {_renamed(name): value for name, value in fields.items()}
         for path, fields in saved.state.items()
     }
     saved.notes = {_renamed(path): notes for path, notes in saved.notes.items()}
     saved.afresh = {_renamed(path): update for path, update in saved.afresh.items()}
+
+
+def _add_outlier_limits(saved: SavedAgent) -> None:
+    """In format 3, each part that measures the losses' scale also limits their outliers."""
+    for owner in [path.removesuffix(".scale") for path in saved.state if path.endswith(".scale")]:
+        saved.afresh[f"{owner}.limits"] = None
+        if "restarts" in saved.state.get(owner, {}):
+            counts = saved.state.get(f"{owner}.forecaster", {}).get("counts")
+            arms = np.zeros(saved.problem["arms"])
+            withheld = {"counts": arms if counts is None else counts, "means": arms}
+            saved.state[f"{owner}.withheld"] = withheld
 
 
 def _renamed(path: str) -> str:

@@ -12,6 +12,7 @@ from bbw_gym.agent.user_algorithm import built, spec_of
 from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem.problem import STRUCTURE, UNBOUNDED, Problem
 from bbw_gym.support import checks
+from bbw_gym.support.ignored_parameters import effective
 
 if TYPE_CHECKING:
     from bbw_gym.agent.algorithm_agent import AlgorithmAgent
@@ -103,7 +104,8 @@ def _build(
         algorithm = checks.call(spec.build, problem, what=what, keywords=parameters)
         agent = AlgorithmAgent(algorithm, problem, seed, any_noise=spec.any_noise)
     if not own:
-        agent.recipe = spec.name, without_code(_plain_defaults(spec.build) | parameters)
+        kept = effective(spec.build, _plain_defaults(spec.build) | parameters)
+        agent.recipe = spec.name, without_code(kept)
         agent.abilities = frozenset(spec.abilities)
         if not holds_code(agent.recipe[1]):
             agent.rebuild = functools.partial(make_agent, spec.name, **agent.recipe[1])

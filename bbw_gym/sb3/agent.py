@@ -21,10 +21,10 @@ from bbw_gym.agent.attach import attach, check_noise
 from bbw_gym.agent.loading import restored
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.sb3 import files
+from bbw_gym.sb3.predictor import Predictor, digest
 from bbw_gym.sb3.vec_envs import holds_worlds, latest_curves, mean_totals, one_env
 from bbw_gym.support import checks
 
-VOTES = 25  # draws that estimate the likeliest action of an agent without probabilities
 # The attributes that a file keeps beside the agent: the constructor's, and those of training.
 SETTINGS = ("seed", "tensorboard_log", "verbose", "_stats_window_size")
 PROGRESS = ("num_timesteps", "_episode_num", "_last_obs")
@@ -42,9 +42,6 @@ class SB3Agent(BaseAlgorithm):
         stats_window_size: How many of the latest episodes the logged means cover.
         device: ``auto`` or ``cpu``, since a bandit agent runs on the CPU.
         **parameters: The parameters of an agent that is given by name.
-
-    Attributes:
-        agent: The bandit agent, with all that it has learned.
     """
 
     def __init__(
@@ -99,8 +96,19 @@ class SB3Agent(BaseAlgorithm):
 
     def _set_agent(self, agent: Any, envs: Any) -> None:
         self._attached = agent if envs is None else attach(agent, one_env(envs))
-        self.agent: Any = agent
-        self._predictor: Any = None  # the copy of the agent that ``predict`` uses
+        self._agent = agent
+        self._predictors: dict[bytes, Predictor] = {}  # the latest one, by its agent's digest
+
+    @property
+    def agent(self) -> Any:
+        """The bandit agent, with all that it has learned."""
+        return self._agent
+
+    @agent.setter
+    def agent(self, agent: Any) -> None:
+        if self.env is not None:
+            _check_arms(agent, self.env)
+        self._set_agent(agent, self.env)
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Go on in another env with the same spaces, and any features or graph that it reads."""
@@ -121,7 +129,6 @@ class SB3Agent(BaseAlgorithm):
         if not hasattr(self.agent, "reseed"):
             raise TypeError(f"{type(self.agent).__name__} has no method reseed(seed)")
         self.agent.reseed(seed)
-        self._predictor = None
         super().set_random_seed(seed)
 
     # Learning
@@ -170,7 +177,7 @@ class SB3Agent(BaseAlgorithm):
         return self
 
     def _record_step(self, observations: Any, dones: Any, infos: Any) -> None:
-        self._last_obs, self._last_episode_starts, self._predictor = observations, dones, None
+        self._last_obs, self._last_episode_starts = observations, dones
         self.num_timesteps += 1
         self._episode_num += int(dones[0])
         self._update_info_buffer(infos, dones)
@@ -202,30 +209,24 @@ class SB3Agent(BaseAlgorithm):
     ) -> tuple[Any, Any]:
         """Return an action for an observation, or for each of a batch, without learning.
 
-        A copy of the agent acts, so that evaluating never changes the training. With
-        ``deterministic`` it gives its likeliest action. As for any model that is not recurrent, the
-        second result is ``state``, as it came.
+        A copy of the agent as it is now acts, so that evaluating never changes the training. With
+        ``deterministic`` it gives its likeliest action, which stays the same until the agent
+        changes. As for any model that is not recurrent, the second result is ``state``, as it came.
         """
-        if self._predictor is None:
-            self._predictor = copy.deepcopy(self._attached)
+        if (now := digest(self.agent)) not in self._predictors:
+            first_action = int(getattr(self.action_space, "start", 0))
+            self._predictors = {now: Predictor(self._attached, first_action)}
+        predictor = self._predictors[now]
+        act = predictor.likeliest if deterministic else predictor.draw
         if isinstance(observation, dict):
             observation = {key: np.asarray(each) for key, each in observation.items()}
             first = next(iter(observation.values()))
         else:
             first = observation = np.asarray(observation)
         if not is_vectorized_observation(observation, self.observation_space):
-            return np.array(self._act(_row(observation, ()), deterministic)), state
-        actions = [self._act(_row(observation, i), deterministic) for i in range(len(first))]
+            return np.array(act(_row(observation, ()))), state
+        actions = [act(_row(observation, i)) for i in range(len(first))]
         return np.array(actions), state
-
-    def _act(self, observation: Any, deterministic: bool) -> int:
-        action = self._predictor.act(observation)
-        if not deterministic:
-            return int(action)
-        if (probabilities := getattr(self._predictor, "probabilities", None)) is not None:
-            return int(np.argmax(probabilities)) + int(getattr(self.action_space, "start", 0))
-        votes = [int(self._predictor.act(observation)) for _ in range(VOTES)]
-        return max(votes, key=votes.count)
 
     # Saving
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import bbw_gym
-from helpers import extra, small, steps
+from helpers import extra, homes, small, steps
 
 sb3, SB3Agent = extra("stable_baselines3"), extra("bbw_gym.sb3").SB3Agent
 callbacks = extra("stable_baselines3.common.callbacks")
@@ -159,3 +160,54 @@ def test_a_gymnasium_vector_env_is_refused_with_the_remedy(model):
     for use in uses:
         with pytest.raises(ValueError, match=r"not a Gymnasium vector env.*gym\.make"):
             use(envs)
+
+
+@pytest.mark.usefixtures("uncompiled")
+@pytest.mark.parametrize(("name", "kind"), homes())
+def test_a_deterministic_prediction_is_one_action(name, kind):
+    model = SB3Agent(name, env := small(kind), seed=0).learn(3)
+    observation = env.reset(seed=0)[0]
+    actions = [int(model.predict(observation, deterministic=True)[0]) for _ in range(4)]
+    model.predict(observation)
+    actions += model.predict([observation] * 4, deterministic=True)[0].tolist()
+    assert len(set(actions)) == 1
+
+
+def test_predict_sees_the_agent_as_it_is_now():
+    model, one = SB3Agent("thompson", small("mab"), seed=0), np.ones(1, np.float32)
+
+    def predictions():
+        return {int(model.predict(one, deterministic=each % 2 == 0)[0]) for each in range(40)}
+
+    assert predictions() == {0, 1, 2, 3}
+    arms = np.arange(400) % 4
+    model.agent.learn_from(pd.DataFrame({"action": arms, "reward": 0.5 * (arms == 2)}))
+    assert predictions() == {2}
+    model.agent.add_arm()
+    assert predictions() == {2, 4}
+    for _ in range(30):
+        model.agent.update(model.agent.act(available=[4]), 1.0)
+    assert predictions() == {4}
+    for _ in range(300):
+        model.agent.settle(model.agent.decide(available=[4]).id, 0.0)
+    assert predictions() == {2}
+    model.agent = bbw_gym.make_agent("uniform", small("mab"), 0)
+    assert predictions() == {0, 1, 2, 3}
+
+
+def test_predict_follows_an_agent_of_ones_own_that_draws_from_outside_itself():
+    rng = np.random.default_rng(0)
+
+    class Own:
+        arms = (0, 1)
+
+        def act(self, observation):
+            return rng.choice(self.arms)
+
+        def update(self, action, reward, info):
+            pass
+
+    model, batch = SB3Agent(Own(), small("mab")), np.ones((20, 1), np.float32)
+    assert len(set(model.predict(batch, deterministic=True)[0])) == 1
+    model.agent.arms = (3,)
+    assert set(model.predict(batch, deterministic=True)[0]) == {3}

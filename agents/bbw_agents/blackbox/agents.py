@@ -83,11 +83,11 @@ def assemble(
 ) -> AlgorithmAgent:
     """``Guaranteed(Epochs(Corral(Hedge)))``. The first specialist is the first candidate.
 
-    Arms that are new in each round are pooled into one policy if the specialist named
-    ``restarting`` is there to model them. Pooled arms and unbounded rewards have no ledger.
+    Arms that are new in each round are pooled into one policy if ``restarting`` is there to
+    model them. Pooled arms and unbounded rewards have no ledger.
     """
     problem, players = specialists.problem, specialists.players
-    pooled = problem.arm_features > 0 and "restarting" in specialists.agents
+    pooled = specialists.model_new_arms
     estimator = PooledEstimator(problem) if pooled else estimator_for(problem)
     ledger = RegretLedger(problem, estimator, constants) if problem.bounded and not pooled else None
     if ledger is None and fallback is not None:
@@ -115,7 +115,7 @@ def constants_for(specialists: Specialists, learner: object, constants: Constant
     Any specialist but ``restarting`` and ``steady`` may be wrong, so the head start is smaller.
     With such a specialist, a user's learner or contexts, no plan is kept for a second round.
     """
-    has_others = bool(specialists.agents.keys() - {"restarting", "steady"})
+    has_others = not specialists.are_built_in
     has_contexts = specialists.problem.kind not in ("mab", "graph", "linear")
     if has_others:
         constants = constants._replace(head_start=constants.user_head_start)

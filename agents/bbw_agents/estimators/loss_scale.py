@@ -29,15 +29,15 @@ class MeasuredScale(Part):
     A reward's delay may depend on its value: a purchase is known sooner than the lack of one. So
     the level averages over one more round for each reward that was overtaken, to cover both kinds.
 
-    Rewards often start with outliers, as they do under a normalising wrapper. So at each early
-    doubling of the count, a span far wider than that of the latest half is replaced by the latter.
-    Later on, a large value may be a real but rare reward, and it is never forgotten.
+    Rewards often start with outliers, as they do under a normalising wrapper, and these come too
+    soon for ``OutlierLimits`` to know them. So at each early doubling of the count, a span far
+    wider than that of the latest half is replaced by the latter.
 
     The extremes of ``unbounded`` noise grow for ever, and say nothing of the means. There a loss
     widens the span by no more than ``TAIL`` allows. It still counts in full towards all else.
 
     Attributes:
-        origin: A loss that never changes, to measure others from.
+        origin: A loss to measure others from. It changes only when outliers are dropped.
         level: The recent mean loss.
         span: How far apart two losses can be.
         noise: Twice their standard deviation, which is at most the span.
@@ -92,6 +92,7 @@ class MeasuredScale(Part):
             if self.count >= REVIEWS[0] and had_outliers:
                 self.shrinkage = (high - low) / (self.high - self.low)
                 self.low, self.high, self.level = low, high, max(low, min(high, self.level))
+                self.origin = self.level  # the first loss may have been one of the outliers
                 self.squares = self.count * (high - low) ** 2 / 4
             low, high = math.inf, -math.inf
         self.recent[0], self.recent[1] = low, high

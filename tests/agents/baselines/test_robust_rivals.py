@@ -7,6 +7,7 @@ import pytest
 
 import robust_transcriptions as plain
 from bbw_gym import Problem, load_agent, make_agent
+from bbw_gym.agent.loading import migrated, restored
 from helpers import mean_regret, small, steps
 
 
@@ -130,6 +131,13 @@ def test_a_bad_parameter_is_refused_by_name(name, parameter, value):
 @pytest.mark.parametrize(
     ("name", "ruler", "idle"),
     [
+        ("epsilon-greedy", {"epsilon": 0.1}, {"scale": 2}),
+        ("epsilon-greedy", {"epsilon": 0}, {"scale": 1.0}),  # which is the default
+        ("tsallis-inf", {"estimator": "iw"}, {"threshold": 2}),
+        ("squarecb", {"scale": 0}, {"ridge": 2}),
+        ("exp3.s", {"gamma": 1.0}, {"alpha": 0.1}),
+        ("sw-ucb", {"window": 1}, {"xi": 0.1}),
+        *((name, {"noise": 0}, {"delta": 0.1}) for name in ("oful", "cw-oful")),
         ("sw-ucb", {"window": 5}, {"changes": 2}),
         ("d-ucb", {"gamma": 0.9}, {"changes": 2}),
         ("exp3.s", {"gamma": 0.1}, {"changes": 2}),
@@ -139,8 +147,21 @@ def test_a_bad_parameter_is_refused_by_name(name, parameter, value):
 )
 def test_a_parameter_that_would_have_no_effect_is_refused(name, ruler, idle, tmp_path):
     problem = Problem(3, arm_features=2)
-    with pytest.raises(ValueError, match=f"with {min(ruler)} given.*{min(idle)}.* no effect"):
+    with pytest.raises(ValueError, match=f"with {min(ruler)}.*{min(idle)}.* no effect"):
         make_agent(name, problem, **ruler, **idle)
     make_agent(name, problem, **idle)
     make_agent(name, problem, **ruler).save(tmp_path / "agent")
     load_agent(tmp_path / "agent")
+
+
+def test_a_scale_that_the_graph_leaves_with_no_effect_is_refused():
+    problem = Problem(3, graph=np.ones((3, 3), bool), horizon=1000)
+    with pytest.raises(ValueError, match=r"a scale of up to 0\.141 has no effect"):
+        make_agent("adaptive-exp3-g", problem, scale=0.14)
+    assert make_agent("adaptive-exp3-g", problem, scale=0.15).algorithm.rate_rule.c > 1
+
+
+def test_a_released_file_opens_although_it_holds_a_parameter_with_no_effect():
+    saved = make_agent("epsilon-greedy", Problem(3), epsilon=0.1).as_saved()
+    saved.parameters["scale"] = 2.0
+    assert restored(migrated(saved, 2), None).recipe == ("epsilon-greedy", {"epsilon": 0.1})

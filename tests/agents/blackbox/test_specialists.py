@@ -299,3 +299,28 @@ def test_a_study_and_compare_on_workers_play_as_the_plain_loop_does(tmp_path):
     ):
         last = results.table.query("round == 200").sort_values("seed")
         assert last["regret"].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["steady", "restarting"])
+def test_a_specialist_is_built_in_by_what_it_runs_and_not_by_its_name(name):
+    def impostor(problem, seed):
+        return make_agent("linucb", problem, seed)
+
+    def renamed(problem, seed):
+        return make_agent("restarting", problem, seed)
+
+    def treatment(specialist):
+        agent = make_agent("bobw", Problem(3, arm_features=2), 0, specialists=[specialist])
+        corral = getattr(agent.algorithm, "tuned", agent.algorithm).inner
+        share = corral.specialists.head_start / corral.estimator.dimension**0.5
+        return round(share, 9), type(corral.estimator).__name__
+
+    impostor.__name__ = name
+    assert treatment(impostor) == (0.5, "BanditEstimator")
+    assert treatment(renamed) == treatment("restarting") == (2.5, "PooledEstimator")
+
+
+def test_the_fallback_of_a_specialist_is_refused():
+    inner = make_agent("bobw", Problem(3), fallback="exp3")
+    with pytest.raises(ValueError, match="its fallback has no effect"):
+        make_agent("bobw", Problem(3), specialists=[inner])

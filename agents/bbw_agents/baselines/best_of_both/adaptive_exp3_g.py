@@ -12,6 +12,8 @@ from bbw_gym.compiled.numerics import fill, largest, mix
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 
+SCALE = 0.03
+
 
 class StrongGraphRate(Part):
     """The learning rate 1 / beta on a strongly observable graph.
@@ -71,22 +73,28 @@ class AdaptiveExp3G(Part):
     constant, c1 = (d ln T ln(K T))^(1/3) and c2 = sqrt(d ln T). It uses the Shannon entropy alone,
     where the graph paper has a hybrid regulariser. The constants are known only up to a factor,
     which is ``scale``. The default did well on generated instances; at 1 the agent hardly learns
-    in 100,000 rounds. c is never below 1.
+    in 100,000 rounds. c is never below 1, and a scale that this leaves with no effect is refused.
     """
 
     STATE = ("distribution",)
 
-    def __init__(self, problem: Problem, *, scale: float = 0.03) -> None:
+    def __init__(self, problem: Problem, *, scale: float = SCALE) -> None:
         arms, scale = problem.arms, checks.positive("scale", scale)
         self.estimator = GraphEstimator(problem)
         log_t = math.log(max(2, problem.horizon or 0))
         size = self.estimator.dimension * log_t
         logs = log_t + math.log(arms)
         self.rate_rule: StrongGraphRate | WeakGraphRate
-        self.rate_rule = StrongGraphRate(arms, scale * math.sqrt(size * logs / math.log(arms)))
+        c_per_scale = math.sqrt(size * logs / math.log(arms))
+        self.rate_rule = StrongGraphRate(arms, scale * c_per_scale)
         if problem.weakly_observable:
             c1 = max(1.0, math.log(arms), scale * math.pow(size * logs, 1 / 3))
             self.rate_rule = WeakGraphRate(self.estimator.dimension, c1, scale * math.sqrt(size))
+        elif scale != SCALE and max(scale, SCALE) * c_per_scale <= 1:
+            raise ValueError(
+                f"on this graph and horizon, a scale of up to {1 / c_per_scale:.3g} has no effect; "
+                "give a larger one, or leave it out"
+            )
         self.leader = ExponentialWeights(arms)
         self.estimates = np.zeros(arms)
         self.distribution = np.zeros(arms)

@@ -11,6 +11,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+from bbw_gym.support.ignored_parameters import ignores
 
 
 class TsallisINF(Part):
@@ -28,6 +29,7 @@ class TsallisINF(Part):
 
     STATE = ("round",)
 
+    @ignores("threshold", estimator="iw")
     def __init__(self, problem: Problem, *, estimator: str = "rv", threshold: float = 1.0) -> None:
         self.reduces_variance = checks.one_of("estimator", estimator, ["rv", "iw"]) == "rv"
         self.threshold = checks.positive("threshold", threshold)

@@ -11,7 +11,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import scale, total
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.ignored_parameters import overruling
+from bbw_gym.support.ignored_parameters import GIVEN, ignores
 
 
 class DiscountedUCB(Part):
@@ -32,7 +32,7 @@ class DiscountedUCB(Part):
 
     STATE = ("counts", "losses")
 
-    @overruling(gamma=["changes"])
+    @ignores("changes", gamma=GIVEN)
     def __init__(
         self, problem: Problem, *, changes: int = 1, gamma: float | None = None, xi: float = 0.01
     ) -> None:

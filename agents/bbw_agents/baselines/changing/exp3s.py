@@ -10,7 +10,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, scale, total
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.ignored_parameters import overruling
+from bbw_gym.support.ignored_parameters import GIVEN, ignores
 
 
 class Exp3S(Part):
@@ -31,7 +31,8 @@ class Exp3S(Part):
 
     STATE = ("weights",)
 
-    @overruling(gamma=["changes"])
+    @ignores("changes", gamma=GIVEN)
+    @ignores("alpha", gamma=1)
     def __init__(
         self,
         problem: Problem,

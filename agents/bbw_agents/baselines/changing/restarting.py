@@ -8,10 +8,12 @@ from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster,
 from bbw_agents.baselines.linear.models import can_model, model_for, models_contexts
 from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators.loss_scale import MeasuredScale
+from bbw_agents.estimators.outlier_limits import OutlierLimits
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.specs import ABILITIES
 from bbw_gym.compiled import Part
+from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
@@ -24,12 +26,15 @@ class Restarting(Part):
 
     It is quick in a world that holds still between a few changes. It has no defence against an
     adversary, and it cannot notice a change in an arm that it has stopped playing.
+
+    It plays by losses that ``OutlierLimits`` has limited. Its forecasts are of the whole losses.
     """
 
     STATE = ("restarts",)
 
     def __init__(self, problem: Problem, constants: Constants = CONSTANTS) -> None:
         self.scale = MeasuredScale(problem.unbounded_noise)
+        self.limits, self.withheld = OutlierLimits(problem.arms), WithheldLosses(problem.arms)
         self.forecaster = forecaster_for(problem, self.scale, constants)
         # A model of contexts is never quite right. As it plays better, it keeps earning more than
         # it forecasts, so there only a fall is taken for a change.
@@ -41,20 +46,44 @@ class Restarting(Part):
         self.forecaster.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        self.scale.observe(feedback)
+        limits = self.limits
+        limits.observe(feedback)
+        self.scale.observe(limits.limited)
         if not feedback.logged:  # a log's rows have no order, so they cannot show a change
             self.test.tick(feedback.overtaken)
-        changed = self.scale.shrinkage < 1  # outliers were found, which spoil its averages
+        changed = self.scale.shrinkage < 1 or limits.widened  # outliers have spoilt its averages
         for arm in feedback.arms():
-            error = self.forecaster.learn(decision, arm, feedback.losses[arm])
+            loss = limits.limited.losses[arm] - limits.credits[arm]
+            self.withheld.add(arm, feedback.losses[arm] - loss)
+            error = self.forecaster.learn(decision, arm, loss)
             changed |= not feedback.logged and self.test.fires(arm, error, arm == decision.arm)
         if changed:
             self.restarts += 1
             self.forecaster.restart()
             self.test.restart()
+            self.withheld.restart()
 
     def forecast(self, decision: Decision, losses: Vector) -> None:
         self.forecaster.forecast(decision, losses)
+        for arm in range(len(losses)):
+            losses[arm] += self.withheld.means[arm]
+
+
+class WithheldLosses(Part):
+    """For each arm, the average part of its losses that the forecaster was not given."""
+
+    STATE = ("counts", "means")
+
+    def __init__(self, arms: int) -> None:
+        self.counts, self.means = np.zeros(arms), np.zeros(arms)
+
+    def restart(self) -> None:
+        fill(self.counts, 0.0)
+        fill(self.means, 0.0)
+
+    def add(self, arm: int, withheld: float) -> None:
+        self.counts[arm] += 1
+        self.means[arm] += (withheld - self.means[arm]) / self.counts[arm]
 
 
 class Detrended(Part):
@@ -67,17 +96,21 @@ class Detrended(Part):
 
     def __init__(self, problem: Problem) -> None:
         self.scale = MeasuredScale(problem.unbounded_noise)
+        self.limits = OutlierLimits(problem.arms)
         self.forecaster = forecaster_for(problem, self.scale, CONSTANTS)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         self.forecaster.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
-        level = self.scale.guess(feedback)
-        self.scale.observe(feedback)
+        limits = self.limits
+        limits.observe(feedback)
+        level = self.scale.guess(limits.limited)
+        self.scale.observe(limits.limited)
         for arm in feedback.arms():
-            self.forecaster.learn(decision, arm, feedback.losses[arm] - level + self.scale.origin)
-        if self.scale.shrinkage < 1:  # outliers were found, which spoil its model
+            loss = limits.limited.losses[arm] - limits.credits[arm]
+            self.forecaster.learn(decision, arm, loss - level + self.scale.origin)
+        if self.scale.shrinkage < 1 or limits.widened:  # outliers have spoilt its model
             self.forecaster.restart()
 
 

@@ -11,7 +11,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.ignored_parameters import overruling
+from bbw_gym.support.ignored_parameters import GIVEN, ignores
 
 MAX_WINDOW = 20_000_000  # above the default window at the longest horizon
 
@@ -35,7 +35,8 @@ class SlidingUCB(Part):
     STATE = ("rounds", "played", "suffered", "counts", "losses")
     INDICES = {"played": "counts"}
 
-    @overruling(window=["changes"])
+    @ignores("changes", window=GIVEN)
+    @ignores("xi", window=1)
     def __init__(
         self, problem: Problem, *, changes: int = 1, window: int | None = None, xi: float = 0.06
     ) -> None:

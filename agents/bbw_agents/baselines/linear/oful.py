@@ -11,12 +11,13 @@ from bbw_gym.compiled.numerics import assign, dot, scale
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
-from bbw_gym.support.ignored_parameters import overruling
+from bbw_gym.support.ignored_parameters import GIVEN, ignores
 
 ALPHA = 0.1  # did well on generated instances, with and without corruption
 
 
-@overruling(radius=["noise", "norm", "delta"])
+@ignores("noise", "norm", "delta", radius=GIVEN)
+@ignores("delta", noise=0)
 def oful(
     problem: Problem,
     *,
@@ -49,7 +50,9 @@ def oful(
     return WeightedOptimism(problem, ridge, math.inf, Radius(radius, noise, prior, delta))
 
 
-@overruling(radius=["delta"])
+@ignores("delta", radius=GIVEN)
+@ignores("delta", noise=0)
+@ignores("noise", "norm", radius=GIVEN, budget=None)
 def cw_oful(
     problem: Problem,
     *,
@@ -76,8 +79,6 @@ def cw_oful(
 
     Reference: He, Zhou, Zhang and Gu (2022).
     """
-    if radius is not None and budget is None and (noise, norm) != (None, None):
-        raise ValueError("with radius given and no budget, noise and norm have no effect")
     ridge, noise, prior = _constants(problem, ridge, noise, norm)
     shift = noise * math.sqrt(_dimension(problem)) + prior  # alpha C
     if budget is not None:

@@ -11,6 +11,7 @@ from bbw_gym.compiled.numerics import add, largest, share_the_maximum
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
+from bbw_gym.support.ignored_parameters import ignores
 
 
 class SquareCB(Part):
@@ -23,6 +24,7 @@ class SquareCB(Part):
 
     STATE = ("round",)
 
+    @ignores("ridge", scale=0)
     def __init__(self, problem: Problem, *, scale: float = 5.0, ridge: float = 1.0) -> None:
         self.scale = checks.real("scale", scale, 0)
         self.model = model_for(problem, ridge)

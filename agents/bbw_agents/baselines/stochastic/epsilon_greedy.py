@@ -10,6 +10,7 @@ from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import mix, share_the_maximum
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+from bbw_gym.support.ignored_parameters import GIVEN, ignores
 
 
 class EpsilonGreedy(Part):
@@ -21,6 +22,7 @@ class EpsilonGreedy(Part):
 
     STATE = ()
 
+    @ignores("scale", epsilon=GIVEN)
     def __init__(
         self, problem: Problem, *, epsilon: float | None = None, scale: float = 1.0
     ) -> None:

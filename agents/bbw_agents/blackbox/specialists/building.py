@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bbw_agents.baselines.changing.restarting import Detrended, Restarting
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.paper import has_paper_corral
 from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, PythonSpecialist
@@ -51,6 +52,11 @@ class Specialists:
         if runs_inside(agent):
             agent.reseed(seed)  # with the corral's seed, its draws and the corral's would correlate
             if isinstance(agent.algorithm, Guaranteed):
+                if agent.recipe and agent.recipe[1].get("fallback") is not None:
+                    raise ValueError(
+                        f"the specialist {name} keeps no ledger, so its fallback has no effect; "
+                        "give the fallback to the outer bobw"
+                    )
                 agent.algorithm.uses_ledger = False  # only the outermost agent's draws are played
             self.players.append(agent.player)
             self.python_specialists += getattr(agent, "python_specialists", [])
@@ -58,6 +64,21 @@ class Specialists:
             specialist = PythonSpecialist(name, agent, self.problem.arms)
             self.python_specialists.append(specialist)
             self.players.append(specialist.player(seed))
+
+    @property
+    def are_built_in(self) -> bool:
+        """Whether each runs the algorithm of ``restarting`` or ``steady``, whatever its name."""
+        return all(type(player.algorithm) in (Restarting, Detrended) for player in self.players)
+
+    @property
+    def model_new_arms(self) -> bool:
+        """Whether one runs the algorithm of ``restarting`` on arms that are new in each round."""
+        return any(
+            runs_inside(agent)
+            and type(agent.algorithm) is Restarting
+            and agent.problem.arm_features
+            for agent in filter(runs_inside, self.agents.values())
+        )
 
     def agent_around(self, blackbox: Algorithm) -> AlgorithmAgent:
         """The agent that runs a blackbox whose corral holds ``players``."""

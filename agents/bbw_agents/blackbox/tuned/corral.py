@@ -15,6 +15,7 @@ from bbw_agents.blackbox.user_part_checks import CheckedLearner
 from bbw_agents.constants import Constants
 from bbw_agents.estimators.loss_scale import MeasuredScale
 from bbw_agents.estimators.offers import estimate_on_offer, reassign_sleepers
+from bbw_agents.estimators.outlier_limits import OutlierLimits
 from bbw_agents.protocols import Estimator, Learner
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
@@ -50,6 +51,9 @@ class Corral(Part):
     while a specialist leads, every other specialist and the best fixed policy are brought within
     ``kept`` widths of it. The chances are planned anew at least every ``longest_plan`` rounds.
 
+    It learns from losses that ``OutlierLimits`` has limited, and the specialists get them whole. A
+    prize's credit, which importance weighting would multiply, only excuses its arm's next losses.
+
     A policy whose arm is not on offer is *asleep*. Its chance goes to the leader of the others.
     Nothing is proved about this corral, and the ledger's theorem needs nothing of it.
     """
@@ -72,6 +76,7 @@ class Corral(Part):
         self.estimator, self.floor = estimator, floor
         self.specialists, self.ledger_needs = specialists, ledger_needs
         self.scale = MeasuredScale(problem.unbounded_noise)
+        self.limits = OutlierLimits(problem.arms)
         self.falls = FallTest(constants.threshold)
         self.deficits = np.zeros(size)
         self.learner: Learner = (
@@ -158,26 +163,31 @@ class Corral(Part):
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         if feedback.logged or feedback.delay > 0:
             self.plan_lasts = 0  # the advice in the notes is that of an older plan
+        self.limits.observe(feedback)
+        limited = self.limits.limited
+        guess = self.scale.guess(limited)
+        self.scale.observe(limited)
         if not feedback.logged:  # the policies get a handicap for the whole log instead
-            self.estimate(decision, feedback)
-        self.scale.observe(feedback)
+            self.limits.excuse()
+            self.estimate(decision, limited, guess)
         self.specialists.learn(decision, feedback)
         if feedback.logged:
             return
         if self.scale.shrinkage < 1:  # outliers were found, which had inflated the deficits
             scale(self.deficits, self.scale.shrinkage)
             self.restart(self.candidate)
+            self.falls.restart()
         elif self.scale.varies():
-            self.adjust_estimates(decision, feedback)
+            self.adjust_estimates(decision, limited)
             self.add_estimates()
         self.round += 1
         if self.round % ADAPT_EVERY == 0:
             self.find_needs()
             self.floor.adapt(self.needs)
 
-    def estimate(self, decision: Decision, feedback: Feedback) -> None:
+    def estimate(self, decision: Decision, feedback: Feedback, guess: float) -> None:
         """Write every policy's and specialist's estimate."""
-        guess, of_policies = self.scale.guess(feedback), self.estimates[: self.specialists.first]
+        of_policies = self.estimates[: self.specialists.first]
         if decision.restricted:
             estimate_on_offer(decision, feedback, guess, of_policies)
         else:

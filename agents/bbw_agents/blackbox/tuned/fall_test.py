@@ -27,7 +27,10 @@ class FallTest(Part):
         self.squares += error * (self.mean - loss)
         if test.rounds == 1 or not test.add(0, error / deviation):
             return False
-        test.restart()
-        self.squares = 0.0
+        self.restart()
         self.count += 1
         return True
+
+    def restart(self) -> None:
+        self.test.restart()
+        self.mean = self.squares = 0.0
