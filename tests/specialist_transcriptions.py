@@ -127,14 +127,16 @@ class OnArms:
     def advise(self, context):
         low = self.scale.seen.min() if len(self.scale.seen) else 0
         known = [(losses - low) / self.scale.span for losses in self.losses]
-        means = np.array([np.append(losses, [0, 1]).mean() for losses in known])
+        means = np.array(
+            [(np.clip(each.sum(), 0, len(each)) + 1) / (len(each) + 2) for each in known]
+        )
         kl = rel_entr(means, means.min()) + rel_entr(1 - means, 1 - means.min())
         most, x = max(known, key=len), np.zeros(len(known))
         wary = len(most) >= 30 and most.var() < 1 / 8 and -low < self.top
         for arm, losses in enumerate(known):
             n, (raw, variance) = (
                 len(losses),
-                (losses.mean(), losses.var()) if len(losses) else (0, 0),
+                (np.clip(losses.mean(), 0, 1), losses.var()) if len(losses) else (0, 0),
             )
             share = (n * variance + 2 / 4) / (n * raw * (1 - raw) + 2 / 4)
             x[arm] = CONSTANTS.sharpness * (n + 5) * kl[arm] / share
