@@ -207,8 +207,12 @@ class Player(Part):
         decision = self.decision
         assign(decision.context, context)
         if decision.has_policies:
-            for policy in range(len(advice)):
+            arms, missing = np.uint64(len(decision.offer)), False
+            for policy in range(len(advice)):  # a user's world may have written the advice
                 decision.advice[policy] = advice[policy]
+                missing |= bool(np.uint64(advice[policy]) >= arms)
+            if missing:
+                raise IndexError("a policy advises an arm that does not exist")
         if len(offer) > 0 or decision.restricted:
             decision.restricted = len(offer) > 0
             for arm in range(len(decision.offer)):
@@ -232,6 +236,8 @@ class Player(Part):
     def update(self, reward: float, side_rewards: Vector) -> None:
         """Reveal the decision's losses to the algorithm. ``side_rewards`` counts on a graph."""
         arm, feedback = self.decision.arm, self.feedback
+        if not 0 <= arm < len(self.counts):
+            raise IndexError("the decision holds an arm that does not exist")
         feedback.count = 0
         if len(self.revealed) == 0 or feedback.logged:
             feedback.reveal(arm, self.loss(reward))

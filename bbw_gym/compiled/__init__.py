@@ -17,6 +17,8 @@ limits. Each file imports only from those below it:
 | ``compiler``       | compiles one function, and shortens numba's errors                |
 | ``inlining``       | skips the optimising of code that will be inlined                 |
 | ``python_subset``  | refuses code that would give other results than it does in Python |
+| ``runtime_checks`` | checks a user's arithmetic, variables and recursion as they run   |
+| ``check_mode``     | says whether the code that is being compiled is checked           |
 | ``cache``          | keeps machine code on disk                                        |
 | ``cache_keys``     | a digest of everything that the machine code depends on           |
 | ``part``           | ``Part`` and ``routine``                                          |

@@ -3,15 +3,29 @@
 import contextlib
 import hashlib
 import pickle
+import re
 import uuid
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, entrypoints, runtime, serialize
 
 from bbw_gym.compiled.cache_keys import digest
+
+# These say where code is kept, what is shown, and how threads and GPUs run. Any other setting
+# counts as changing the code, so a new one can cost a compilation but never give a stale result.
+_NO_EFFECT = re.compile("CACHE|CUDA|THREAD|^DUMP_|^COLOR_SCHEME$|^DISABLE_JIT$")
+
+
+def _settings() -> str:
+    names = [name for name in dir(numba.config) if name.isupper() and not _NO_EFFECT.search(name)]
+    return repr([(name, getattr(numba.config, name)) for name in names])
+
+
+_FIRST_SETTINGS = _settings()  # numba reads some of them only once
 
 
 class DiskCache(caching.FunctionCache):
@@ -45,5 +59,6 @@ class DiskCache(caching.FunctionCache):
                 draft.unlink(missing_ok=True)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        setup = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
+        versions = numba.__version__, llvmlite.__version__, np.__version__
+        setup = versions, _FIRST_SETTINGS, _settings(), codegen.magic_tuple()
         return Path(self.cache_path, f"{self._impl.filename_base}.{digest(signature, setup)}.nbc")

@@ -27,7 +27,6 @@ KNOWN_TO_NUMBA = ("builtins", "cmath", "math", "numba", "numpy", "operator", "ra
 _MISSING = object()
 _LITERALS = (type(None), int, float, complex, str, bytes, range, slice, np.dtype, numba.types.Type)
 _keys: dict[Any, "CodeKey"] = {}
-_digest_when_jitted: dict[Any, str | None] = {}
 
 
 def digest(*values: object) -> str:
@@ -42,14 +41,12 @@ def key_of(source: type | FunctionType) -> "CodeKey":
     key = _keys.get(source)
     if key is None or not key.is_current():
         key = _keys[source] = CodeKey(source)
-        key.cacheable = key.cacheable and all(map(_is_up_to_date, key.jitted))
     return key
 
 
-def _is_up_to_date(jitted: Any) -> bool:
-    """Whether a user's own numba function surely uses the present values of its globals."""
-    now, compiled = CodeKey(jitted.py_func).digest, jitted.signatures or jitted.stats.cache_path
-    return _digest_when_jitted.setdefault(jitted, None if compiled else now) == now
+def fixed_signatures(jitted: Any) -> list[Any]:
+    """The signatures that a numba function was declared with, if it takes no others."""
+    return [] if jitted._can_compile else list(jitted.nopython_signatures)
 
 
 class CodeKey:
@@ -58,7 +55,6 @@ class CodeKey:
     def __init__(self, source: type | FunctionType) -> None:
         self.source = source
         self.cacheable = True
-        self.jitted: list[Any] = []
         self._reads: dict[tuple[int, str], tuple[Callable[[], Any], Any]] = {}
         self._arrays: list[tuple[Any, object]] = []
         self._functions: dict[FunctionType, int] = {}
@@ -79,7 +75,7 @@ class CodeKey:
     def _class(self, cls: type) -> object:
         names = [name for name in dir(cls) if not hasattr(Part, name) and method_of(cls, name)]
         methods = [(name, self._function(self._read(getattr, cls, name))) for name in names]
-        return cls.__module__, cls.__qualname__, methods
+        return cls.__module__, cls.__qualname__, methods, bool(self._read(getattr, cls, "CHECKED"))
 
     def _function(self, function: FunctionType) -> object:
         if function in self._functions:
@@ -127,10 +123,9 @@ class CodeKey:
         if isinstance(value, FunctionType) and fastmath_flags(value) is not None:
             return self._function(value)
         if is_jitted(value):
-            self.jitted.append(value)
             options = sorted({**value.targetoptions, **value.locals}.items())
             settings = [(name, frozenset(o) if isinstance(o, set) else o) for name, o in options]
-            return self._function(value.py_func), each(settings)
+            return self._function(value.py_func), each(settings), repr(fixed_signatures(value))
         if isinstance(value, enum.EnumMeta):
             members: Any = value.__members__
             pairs = [(name, member.value) for name, member in members.items()]

@@ -10,10 +10,12 @@ from typing import Any
 
 import numba
 from numba import extending, types
-from numba.core import errors
+from numba.core import errors, registry
+from numba.core.cpu_options import FastMathOptions
 
 from bbw_gym.compiled.cache import DiskCache
-from bbw_gym.compiled.cache_keys import CodeKey, digest, key_of
+from bbw_gym.compiled.cache_keys import KNOWN_TO_NUMBA, CodeKey, digest, fixed_signatures, key_of
+from bbw_gym.compiled.check_mode import compiling, error_model, is_checked
 from bbw_gym.compiled.inlining import InlinedCompiler, give_environments
 from bbw_gym.compiled.part import fastmath_flags
 from bbw_gym.compiled.python_subset import StrictCompiler
@@ -21,7 +23,6 @@ from bbw_gym.support import arrays
 
 _OPTIONS = {
     "forceinline": True,
-    "error_model": "numpy",
     "no_cfunc_wrapper": True,
     "pipeline_class": StrictCompiler,
 }
@@ -35,10 +36,11 @@ _ANNOTATIONS = {
     arrays.Indices: types.int64[::1],
     arrays.Mask: types.boolean[::1],
 }
+_FAST = {"reassoc", "contract", "nsz", "arcp", "afn"}
 _CANNOT_COMPILE = " cannot be compiled: "
 
-_entry_points: dict[tuple[str, str], Any] = {}
-_methods: dict[tuple[str, str], Any] = {}
+_entry_points: dict[tuple[str, str, bool], Any] = {}
+_methods: dict[tuple[str, str, str], Any] = {}
 _routines: dict[str, Any] = {}
 _retained: list[Any] = []  # numba's types refer to a compiled routine only weakly
 
@@ -47,12 +49,13 @@ class CompileError(TypeError):
     """A part's method breaks a rule of compiled code. The message names both."""
 
 
-def compile_entry_point(part_type: Any, key: CodeKey) -> Any:
+def compile_entry_point(part_type: Any, key: CodeKey, checked: bool) -> Any:
     """A method that can be called from Python or by pointer. Its annotations give its types."""
-    name = part_type.name, key.digest
+    name = part_type.name, key.digest, checked
     if name not in _entry_points:
         function: Any = key.source
-        with _short_errors(f"{part_type.class_name}.{function.__name__}", CompileError):
+        method = f"{part_type.class_name}.{function.__name__}"
+        with compiling(checked), _short_errors(method, CompileError):
             *arguments, result = _annotated_types(function)
             dispatcher = _dispatcher(function, f"{part_type.class_name}_{digest(name)}")
             if part_type.cacheable and key.cacheable:
@@ -68,10 +71,9 @@ def compile_entry_point(part_type: Any, key: CodeKey) -> Any:
 def compile_method(part_type: Any, name: str, arguments: tuple[Any, ...]) -> Any:
     """A method that compiled code calls directly, compiled for these types of arguments."""
     with _short_errors(f"{part_type.class_name}.{name}", errors.TypingError):
-        if (part_type.name, name) not in _methods:
-            method = _dispatcher(part_type.method(name), part_type.name, **_INLINED)
-            _methods[part_type.name, name] = method
-        dispatcher = _methods[part_type.name, name]
+        if (version := (part_type.name, name, error_model())) not in _methods:
+            _methods[version] = _dispatcher(part_type.method(name), part_type.name, **_INLINED)
+        dispatcher = _methods[version]
         if dispatcher.is_compiling:
             raise TypeError("it calls itself, which only a routine may do")
         dispatcher.compile((part_type, *arguments))
@@ -79,6 +81,7 @@ def compile_method(part_type: Any, name: str, arguments: tuple[Any, ...]) -> Any
 
 
 _type_of_other_function = extending.typeof_impl.dispatch(FunctionType)
+_type_of_other_jitted = extending.typeof_impl.dispatch(registry.CPUDispatcher)
 
 
 @extending.typeof_impl.register(FunctionType)
@@ -86,13 +89,40 @@ def _type_of_function(function: FunctionType, context: Any) -> Any:
     """numba sees a routine as a compiled function, and as a new one whenever its key changes."""
     if (flags := fastmath_flags(function)) is None:
         return _type_of_other_function(function, context)
+    return _routine_type(function, set(flags), {}, [])
+
+
+@extending.typeof_impl.register(registry.CPUDispatcher)
+def _type_of_jitted(jitted: Any, context: Any) -> Any:
+    """A part calls a user's numba function as a routine, and not the code that numba made of it."""
+    package = str(jitted.py_func.__module__).partition(".")[0]
+    if is_checked.get() is None or package in KNOWN_TO_NUMBA or jitted.__module__ == __name__:
+        return _type_of_other_jitted(jitted, context)
+    flags = FastMathOptions(jitted.targetoptions.get("fastmath", False)).flags
+    return _routine_type(jitted.py_func, flags, jitted.locals, fixed_signatures(jitted))
+
+
+def _routine_type(
+    function: FunctionType, flags: set[str], local_types: dict[str, Any], signatures: list[Any]
+) -> Any:
+    if is_checked.get():  # a promise that there is no NaN or infinity would let LLVM drop checks
+        flags = (_FAST if "fast" in flags else flags) - {"nnan", "ninf"}
     key = key_of(function)
-    if key.digest not in _routines or not _routines[key.digest][0].is_current():
-        options: dict[str, Any] = {"fastmath": set(flags) or False, "no_cpython_wrapper": True}
+    label = digest(key.digest, error_model(), sorted(flags), local_types, signatures)
+    if label not in _routines or not _routines[label][0].is_current():
+        options: dict[str, Any] = {"fastmath": flags or False, "no_cpython_wrapper": True}
         options |= _INLINED if key.cacheable else {}  # a recursive routine cannot be inlined
-        _routines[key.digest] = key, _dispatcher(function, key.digest, **options)
-        _retained.append(_routines[key.digest])
-    return types.Dispatcher(_routines[key.digest][1])
+        dispatcher = _dispatcher(function, label, locals=local_types, **options)
+        _routines[label] = key, dispatcher
+        _retained.append(dispatcher)
+        try:
+            for signature in signatures:
+                dispatcher.compile(signature)
+        except Exception:
+            del _routines[label]
+            raise
+        dispatcher.disable_compile(bool(signatures))
+    return types.Dispatcher(_routines[label][1])
 
 
 def _dispatcher(function: FunctionType, label: str, **options: Any) -> Any:
@@ -102,7 +132,7 @@ def _dispatcher(function: FunctionType, label: str, **options: Any) -> Any:
     copy.__kwdefaults__ = function.__kwdefaults__
     copy.__qualname__ = f"{label}_{code.co_name}"
     copy.__module__ = __name__  # a worker process may be unable to import the original module
-    return numba.njit(**_OPTIONS | options)(copy)
+    return numba.njit(error_model=error_model(), **_OPTIONS | options)(copy)
 
 
 def _annotated_types(function: FunctionType) -> list[Any]:

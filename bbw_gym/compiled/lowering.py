@@ -13,6 +13,7 @@ from numba.np.arrayobj import populate_array
 
 from bbw_gym.compiled.cache_keys import CodeKey, digest, method_of
 from bbw_gym.compiled.compiler import compile_method
+from bbw_gym.compiled.part import is_built_in
 from bbw_gym.compiled.python_subset import converts, type_name
 
 FieldLayout = tuple[tuple[str, Any, int], ...]  # each field's name, type and first word
@@ -25,6 +26,10 @@ _WORD = ir.IntType(64)
 _class_keys: dict[str, list[CodeKey]] = {}  # by type name, so that the cache never pickles a class
 
 
+def asks_for_checks(cls: Any) -> bool:
+    return bool(cls.CHECKED) and not is_built_in(cls.__module__)
+
+
 class PartType(types.Type):
     """A pointer to a part's memory. The type's name has a digest of the fields and the code."""
 
@@ -34,6 +39,7 @@ class PartType(types.Type):
         self.offsets = {name: offset for name, _, offset in layout}
         parts = [kind for kind in self.fields.values() if isinstance(kind, PartType)]
         self.cacheable: bool = key.cacheable and all(part.cacheable for part in parts)
+        self.checked: bool = asks_for_checks(key.source) or any(part.checked for part in parts)
         super().__init__(f"{self.class_name}_{digest(key.digest, layout)}")
         _class_keys[self.name] = [key, *filter(CodeKey.is_current, _class_keys.get(self.name, []))]
 
@@ -206,10 +212,18 @@ def _call_pointer(context: Any, builder: Any, signature: Any, arguments: Any) ->
 
 @extending.type_callable(operator.getitem)
 def _type_pointer_at(context: Any) -> Any:
-    return lambda methods, index: methods.pointer if isinstance(methods, MethodTupleType) else None
+    def result(methods: Any, index: Any) -> Any:
+        fits = isinstance(methods, MethodTupleType) and isinstance(index, types.Integer)
+        return methods.pointer if fits else None
+
+    return result
 
 
 @extending.lower_builtin(operator.getitem, MethodTupleType, types.Integer)
 def _pointer_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    pointers, index = arguments
-    return builder.gep(pointers, [builder.mul(index, _WORD(16))])  # two words each
+    row, count = arguments[0], _load_constant(builder, arguments[0], 0, _WORD)
+    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    index = builder.select(cgutils.is_neg_int(builder, index), builder.add(index, count), index)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, count)
+    return builder.gep(row, [builder.add(_WORD(8), builder.mul(index, _WORD(16)))])

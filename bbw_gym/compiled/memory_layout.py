@@ -7,7 +7,7 @@
 | a ``Generator``       | the addresses of its state and its C functions                           |
 | a part                | the address of its row; its methods are compiled into the caller         |
 | a part's bound method | a *method pointer*: the address of the part's row, and that of the code  |
-| a tuple of those      | the same for each; they must share one signature                         |
+| a tuple of those      | their number, and the same for each; they must share one signature       |
 | anything else         | nothing: the whole composition runs interpreted                          |
 
 A call costs no boxing and no reference counting. A caller needs only the signature of a method
@@ -25,7 +25,14 @@ from numba import types
 
 from bbw_gym.compiled.cache_keys import CodeKey, key_of
 from bbw_gym.compiled.compiler import CompileError, compile_entry_point
-from bbw_gym.compiled.lowering import GENERATOR, FieldLayout, MethodTupleType, PartType, PointerType
+from bbw_gym.compiled.lowering import (
+    GENERATOR,
+    FieldLayout,
+    MethodTupleType,
+    PartType,
+    PointerType,
+    asks_for_checks,
+)
 from bbw_gym.compiled.part import Part, field_storage
 
 _BOOL = types.boolean, ctypes.c_bool
@@ -48,6 +55,7 @@ class PartMemory(NamedTuple):
     address: int
     scalars: dict[str, Any]
     keys: frozenset[CodeKey]  # of its class, and of every part and method that it holds
+    held: tuple[Any, ...]  # numpy refuses to resize an array that has this second reference
 
 
 class MemoryBuilder:
@@ -74,7 +82,7 @@ class MemoryBuilder:
             if type(value) in SCALAR_TYPES:
                 kind, encoded = SCALAR_TYPES[type(value)][0], [0]
             else:
-                kind, encoded = self._encode(value, keys)
+                kind, encoded = self._encode(value, keys, asks_for_checks(type(part)))
             if kind is None:
                 raise CompileError(
                     f"the methods in {type(part).__name__}.{name} differ in signature"
@@ -90,7 +98,8 @@ class MemoryBuilder:
                 scalars[name] = scalar[1].from_buffer(row, 8 * offset)
                 scalars[name].value = fields[name]
                 vars(part).pop(name, None)
-        memory = PartMemory(part_type, row, ctypes.addressof(row), scalars, frozenset(keys))
+        held = tuple(fields.values())
+        memory = PartMemory(part_type, row, ctypes.addressof(row), scalars, frozenset(keys), held)
         vars(part)["_part_memory"] = memory
         return memory
 
@@ -99,8 +108,11 @@ class MemoryBuilder:
             self.current[keys] = all(self.key(key.source) is key for key in keys)
         return self.current[keys]
 
-    def _encode(self, value: Any, keys: set[CodeKey]) -> tuple[Any, list[int]]:
-        """A field's numba type, and its words. The keys of its code are added to ``keys``."""
+    def _encode(self, value: Any, keys: set[CodeKey], checked: bool) -> tuple[Any, list[int]]:
+        """A field's numba type, and its words. The keys of its code are added to ``keys``.
+
+        ``checked`` says that the field's owner asks for checks, also in the methods that it holds.
+        """
         if isinstance(value, np.ndarray):
             kind = _array_type(value.dtype, value.ndim, value.flags.writeable)
             return kind, [value.ctypes.data, *value.shape]
@@ -112,11 +124,11 @@ class MemoryBuilder:
             memory, key = self.lay_out(value.__self__), self.key(value.__func__)
             keys |= memory.keys
             keys.add(key)
-            pointer, code = _method_pointer(memory.type, key)
+            pointer, code = _method_pointer(memory.type, key, checked or memory.type.checked)
             return pointer, [memory.address, code]
         if isinstance(value, tuple):
-            kinds, rows = zip(*(self._encode(each, keys) for each in value), strict=True)
-            words = [word for row in rows for word in row]
+            kinds, rows = zip(*(self._encode(each, keys, checked) for each in value), strict=True)
+            words = [len(rows), *(word for row in rows for word in row)]
             return MethodTupleType(kinds[0]) if len(set(kinds)) == 1 else None, words
         # numpy's bitgen_t starts with the state and the three functions that draw from it.
         address = _open_capsule(value.bit_generator.capsule, b"BitGenerator")
@@ -151,7 +163,7 @@ def _array_type(dtype: np.dtype[Any], ndim: int, writeable: bool) -> Any:
 
 
 @functools.cache
-def _method_pointer(part_type: PartType, key: CodeKey) -> tuple[PointerType, int]:
-    entry = compile_entry_point(part_type, key)
+def _method_pointer(part_type: PartType, key: CodeKey, checked: bool) -> tuple[PointerType, int]:
+    entry = compile_entry_point(part_type, key, checked)
     code = entry.library.get_pointer_to_function(entry.fndesc.llvm_func_name)
     return PointerType(entry.signature.return_type, entry.signature.args[1:]), code

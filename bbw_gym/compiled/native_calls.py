@@ -47,10 +47,12 @@ def native(method: Function) -> Function:
         return method
     bound, builder = cast(MethodType, method), MemoryBuilder()
     memory = builder.lay_out(bound.__self__)
-    entry = compile_entry_point(memory.type, builder.key(bound.__func__))
+    entry = compile_entry_point(memory.type, builder.key(bound.__func__), memory.type.checked)
     call = _NativeCall(entry.entry_point, memory.address)
-    if not _is_in_bbw_gym(bound.__func__):
+    if not (_is_in_bbw_gym(bound.__func__) and _is_in_bbw_gym(type(bound.__self__))):
         call = _NativeCall(_checked, call, inspect.signature(bound), entry.signature.args[1:])
+    if isinstance(entry.signature.return_type, numba.types.Array):
+        call = _NativeCall(_with_owner, call, bound.__self__)
     call.method = method  # keeps the part's memory alive
     return cast(Function, call)
 
@@ -88,6 +90,21 @@ class _NativeCall(functools.partial[Any]):
 
     def __reduce__(self) -> Any:
         return native, (self.method,)
+
+
+class _OwnedMemory:
+    """The base of an array that lies in a part's memory. It keeps that part alive."""
+
+    def __init__(self, array: Any, owner: object) -> None:
+        self.__array_interface__, self.owners = array.__array_interface__, (array, owner)
+
+
+def _with_owner(call: Any, owner: object, /, *arguments: Any, **keywords: Any) -> Any:
+    """Compiled code counts no references to a field, so a view of one comes back with no base."""
+    array = call(*arguments, **keywords)
+    if array.base is not None or array.flags.owndata:
+        return array
+    return np.asarray(_OwnedMemory(array, owner))
 
 
 def _checked(call: Any, signature: Any, kinds: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -148,7 +165,12 @@ def _obstacles(value: Any, path: str, owners: tuple[Part, ...]) -> Iterator[_Obs
 def _is_storable(value: Any) -> bool:
     kind = type(value)
     if kind is np.ndarray or kind is np.memmap:
-        return bool(value.ndim and value.flags.c_contiguous and value.dtype in _DTYPES)
+        return bool(
+            value.ndim
+            and value.flags.c_contiguous
+            and value.flags.aligned
+            and value.dtype in _DTYPES
+        )
     if kind is int:
         return bool(-(2**63) <= value < 2**63)
     return kind in SCALAR_TYPES or kind is np.random.Generator
@@ -157,6 +179,7 @@ def _is_storable(value: Any) -> bool:
 def _described(value: object) -> str:
     if type(value) is np.ndarray:
         order = "" if value.flags.c_contiguous else " that is not C-contiguous"
+        order = order if value.flags.aligned else " that is not aligned"
         return f"a {value.ndim}-d array of {value.dtype}{order}"
     if type(value) is int:
         return "an int of more than 64 bits"

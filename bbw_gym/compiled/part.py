@@ -25,7 +25,14 @@ class Part:
     A field can hold a bool, an int, a float, a C-contiguous array, a numpy ``Generator``, another
     part, or a part's bound methods. It keeps the type of its first value, so one that will hold
     fractions starts as 0.0. An array is changed in place, and never replaced.
+
+    Attributes:
+        CHECKED: Whether a user's class is compiled with checks of its indices and its arithmetic.
+            Set it to False in the class for a little more speed. A mistake may then crash the
+            process, or give wrong numbers.
     """
+
+    CHECKED = True
 
     def fields(self) -> dict[str, Any]:
         """Every field's current value, by name."""
@@ -60,6 +67,11 @@ class Part:
             if "_part_memory" in vars(self):
                 raise AttributeError(f"compiled code is using {type(self).__name__}.{name}")
             super().__delattr__(name)
+
+
+def is_built_in(module: object) -> bool:
+    """Whether the module of this name is the library's, and not a user's."""
+    return str(module).partition(".")[0] in ("bbw_gym", "bbw_agents")
 
 
 def field_storage(part: object, name: str) -> Any:

@@ -55,8 +55,6 @@ def check_agent(agent: AgentSource, kind: str = "mab", rounds: int = 200_000) ->
     if not (maker := AgentMaker.of(agent)).builds:
         raise TypeError("pass the agent's class, not an instance: the checks need fresh ones")
     checker = _AgentChecks(maker, kind, checks.whole("rounds", rounds, 2 * WINDOW))
-    if checker.is_algorithm:
-        checker.check_indices()
     checker.check_seeding()
     checker.check_learning()
     checker.check_long_run()
@@ -65,18 +63,9 @@ def check_agent(agent: AgentSource, kind: str = "mab", rounds: int = 200_000) ->
 class _AgentChecks:
     def __init__(self, maker: AgentMaker, kind: str, rounds: int) -> None:
         self.maker, self.rounds = maker, rounds
-        self.is_algorithm = maker.is_algorithm and not isinstance(maker.source, str)
-        self.hints = FOR_ALGORITHMS if self.is_algorithm else FOR_AGENTS
+        is_algorithm = maker.is_algorithm and not isinstance(maker.source, str)
+        self.hints = FOR_ALGORITHMS if is_algorithm else FOR_AGENTS
         self.kind = checks.one_of("kind", kind, KINDS)
-
-    def check_indices(self) -> None:
-        """Compiled code checks no bounds, so play interpreted first."""
-        try:
-            with np.errstate(all="ignore"):
-                list(itertools.islice(self.play([0.4, 0.5, 0.6], 0, interpreted=True), 300))
-        except AssertionError as error:
-            if isinstance(error.__cause__, IndexError):  # any other fault shows when compiled
-                raise
 
     def check_seeding(self) -> None:
         def start(seed: int) -> list[int]:
@@ -134,14 +123,10 @@ class _AgentChecks:
                 "Look for a weight that overflows, or becomes 0 or NaN."
             )
 
-    def play(
-        self, means: list[float], seed: int, noise: str = "bernoulli", interpreted: bool = False
-    ) -> Iterator[int]:
+    def play(self, means: list[float], seed: int, noise: str = "bernoulli") -> Iterator[int]:
         """Yield which of the means each round played, wherever the world had put it."""
         env, shuffled = self.world(means, noise), self.kind == "linear-contextual"
         agent = self.build(env, seed)
-        if interpreted:
-            agent.interpret()
         observation, _ = env.reset(seed=0)
         for round in range(1, self.rounds + 1):
             shown = np.array(observation)

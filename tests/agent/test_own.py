@@ -123,7 +123,7 @@ def test_each_mistake_is_named(members, message):
         interpreted(variant(**members), Problem(3)).act()
 
 
-def test_check_agent_takes_a_class_and_finds_an_index_that_compiled_code_would_miss():
+def test_check_agent_takes_a_class_and_finds_an_index_out_of_bounds():
     assert check_agent(Greedy, rounds=2000) is None
 
     def learn(self, decision, feedback):

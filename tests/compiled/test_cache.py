@@ -158,6 +158,20 @@ class Answer(Part):
         return 42
 
 
+def test_code_made_under_other_settings_of_numba_is_not_reused(tmp_path):
+    (tmp_path / "small.py").write_text(SHARED)
+    counts = []
+    for setting in [
+        {"NUMBA_OPT": "0"},
+        {},
+        {"NUMBA_LOOP_VECTORIZE": "0"},
+        {"NUMBA_NUM_THREADS": "1"},
+    ]:
+        run(tmp_path, "import small", NUMBA_CACHE_DIR=str(tmp_path / "cache"), **setting)
+        counts.append(len(list(tmp_path.rglob("*.nbc"))))
+    assert counts == [1, 2, 3, 3]
+
+
 def test_code_compiles_where_no_cache_can_be_written(tmp_path):
     (blocked := tmp_path / "__pycache__").write_text("a file where the folder should be")
     (tmp_path / "small.py").write_text(
