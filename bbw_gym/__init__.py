@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bbw_gym.agent.loading import load_agent
     from bbw_gym.durable.durable_agent import open_agent
     from bbw_gym.evaluation.evaluate import evaluate
+    from bbw_gym.evaluation.readout import Readout, readout
     from bbw_gym.experiments.animation import animate
     from bbw_gym.experiments.check_agent import check_agent
     from bbw_gym.experiments.check_world import check_world
@@ -34,6 +35,7 @@ __all__ = [
     "Agent",
     "DecisionLog",
     "Problem",
+    "Readout",
     "Results",
     "Shared",
     "Study",
@@ -49,6 +51,7 @@ __all__ = [
     "make_vec",
     "open_agent",
     "read_history",
+    "readout",
     "suite",
 ]
 
@@ -62,6 +65,8 @@ _LAZY = {
     "check_world": "bbw_gym.experiments.check_world",
     "Shared": "bbw_gym.isolation.copying",
     "evaluate": "bbw_gym.evaluation.evaluate",
+    "readout": "bbw_gym.evaluation.readout",
+    "Readout": "bbw_gym.evaluation.readout",
     "make_vec": "bbw_gym.worlds.vector.env",
     "Study": "bbw_gym.studies.study",
     "load_results": "bbw_gym.studies.store",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from gymnasium import spaces
 
 from bbw_gym.logs.arms import (
@@ -20,6 +21,7 @@ from bbw_gym.logs.arms import (
 from bbw_gym.logs.column_roles import LogLayout, find_columns
 from bbw_gym.logs.observations import read_observations, text_columns
 from bbw_gym.logs.offers import OfferColumn
+from bbw_gym.logs.open_decisions import TooEarly, finished_stretch
 from bbw_gym.logs.totals import read_totals, split_by_outcome
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
@@ -29,7 +31,7 @@ from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector, bounds
 from bbw_gym.tables.cells import number
 from bbw_gym.tables.columns import required_numbers
-from bbw_gym.tables.log_format import RESERVED_COLUMNS, unescaped
+from bbw_gym.tables.log_format import FIRST_COLUMNS, RESERVED_COLUMNS, unescaped
 from bbw_gym.tables.reading import read_table
 from bbw_gym.tables.table import ReadOptions, RowError, Table, distinct, is_typed, unique_names
 from bbw_gym.tables.total_rows import refuse_totals
@@ -50,15 +52,57 @@ def read_log(
     ``propensity`` may be a number, which every row then has. ``count`` names the column of how many
     decisions each row totals, and the reward is then their number of successes.
 
-    >>> import pandas as pd
     >>> visits = pd.DataFrame({"shown": ["red", "blue", "red"], "bought": [True, False, False]})
     >>> log, problem = read_log(visits, action="shown", reward="bought")
     >>> problem.arm_names, log.arms.tolist(), log.rewards.tolist()
     (('blue', 'red'), [1, 0, 1], [1.0, 0.0, 0.0])
     """
+    table, layout, fixed = _table_of(_frame_if_history(log), problem, columns)
+    return _log_of(table, layout, fixed, problem, first_action, columns.get("arms"))
+
+
+def read_finished_log(
+    log: Any, problem: Problem | None = None, first_action: int = 0, **columns: Any
+) -> tuple[Log, Problem, str]:
+    """Like ``read_log``, but only as far as nearly all outcomes are known, with a note on that.
+
+    It raises ``TooEarly`` if that leaves nothing, and needs the propensities.
+    """
     checks.known_keywords("keyword for a log:", columns, KEYWORDS)
-    if isinstance(log, str | Path) and holds_history(log):
-        log = read_history(log)
+    log, open_ids = _frame_if_history(log), ()
+    if isinstance(log, pd.DataFrame):
+        if log.empty and set(FIRST_COLUMNS) <= set(log.columns):
+            raise TooEarly(
+                "the history is empty. Decisions that can expire enter it only when all earlier "
+                "ones are closed, since the outcomes that come first may be unlike the rest"
+            )
+        log = log.copy(deep=False)
+        open_ids = log.attrs.pop("open_ids", ())
+    table, layout, fixed = _table_of(log, problem, columns)
+    table, judged, note = finished_stretch(table, layout.roles.get("id"), open_ids)
+    if "count" in layout.roles:  # a row of totals does not stay one row
+        table = replace(table, frame=table.frame[judged])
+    decisions, problem = _log_of(table, layout, fixed, problem, first_action, columns.get("arms"))
+    if decisions.propensities is None:
+        raise ValueError(
+            "the log has no propensities, so it cannot say what other choices would have "
+            "earned. Log the probability of each action, and name its column with propensity=; "
+            "if it never changed, give the number, as in propensity=0.5"
+        )
+    if decisions.counts is None and not judged.all():
+        decisions = decisions.take(np.flatnonzero(judged))
+    return decisions, problem, note
+
+
+def _frame_if_history(log: Any) -> Any:
+    return read_history(log) if isinstance(log, str | Path) and holds_history(log) else log
+
+
+def _table_of(
+    log: Any, problem: Problem | None, columns: dict[str, Any]
+) -> tuple[Table, LogLayout, float | None]:
+    """The log's cells, the roles of its columns, and the propensity if one number was given."""
+    checks.known_keywords("keyword for a log:", columns, KEYWORDS)
     given = {role: str(columns[role]).strip() for role in ROLES if columns.get(role) is not None}
     called = {role: role for role in ROLES} | given
     texts = [] if problem is None else text_columns(problem.observation_space)
@@ -75,11 +119,19 @@ def read_log(
     if (fixed := _fixed_propensity(table, given.get("propensity"))) is not None:
         del given["propensity"]
     layout = find_columns(table, given, columns.get("features"))
-    table = _unescaped(table, layout) if layout.is_decision_log else table
-    known = _known_arms(problem, listed := columns.get("arms"), first_action)
+    return _unescaped(table, layout) if layout.is_decision_log else table, layout, fixed
 
-    totals = None
-    if "count" in given:
+
+def _log_of(
+    table: Table,
+    layout: LogLayout,
+    fixed: float | None,
+    problem: Problem | None,
+    first_action: int,
+    listed: Any,
+) -> tuple[Log, Problem]:
+    known, totals = _known_arms(problem, listed, first_action), None
+    if "count" in layout.roles:
         if (
             problem is not None
             and not problem.reward_bounds[0] <= 0 < 1 <= problem.reward_bounds[1]

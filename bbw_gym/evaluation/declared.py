@@ -1,0 +1,32 @@
+"""What an agent's file declares about its arms and rewards, and its history does not show."""
+
+import io
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bbw_gym.agent.saving.agent_file import agent_from
+from bbw_gym.problem.problem import UNBOUNDED
+from bbw_gym.storage.database import Database
+from bbw_gym.storage.history import holds_history
+
+
+class Declared(NamedTuple):
+    arms: list[str] | int | None = None  # their names, or else their number
+    reward_bounds: tuple[float, float] | None = None
+    first_action: int = 0
+
+
+def declared_in(log: Any) -> Declared:
+    """What a file of ``open_agent`` declares. Any other log declares nothing."""
+    if not (isinstance(log, str | Path) and holds_history(log)):
+        return Declared()
+    with closing(Database(log)) as database:
+        row = database.read(lambda: database.execute("SELECT agent FROM snapshot").fetchone())
+        if row is None or not isinstance(row[0], bytes):
+            raise database.damaged("it has no snapshot")
+    saved, _ = agent_from(io.BytesIO(row[0]), f"the snapshot in {log}")
+    problem = saved.problem
+    bounds = UNBOUNDED if problem["unbounded_noise"] else problem["reward_range"]
+    arms = list(problem["arm_names"]) or problem["arms"]
+    return Declared(arms, bounds, saved.counters["first_action"])
