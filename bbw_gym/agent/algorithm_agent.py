@@ -13,7 +13,9 @@ from bbw_gym.agent.add_arm import carry_over, widened
 from bbw_gym.agent.algorithm import Algorithm, Player
 from bbw_gym.agent.decision_store import DecisionStore, IdCounter, MemoryStore, Status
 from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_update
+from bbw_gym.agent.learned_logs import ROW, rows_of, unlearned_rows
 from bbw_gym.agent.log_handicap import deficits_in
+from bbw_gym.agent.policy_record import PolicyRecord
 from bbw_gym.agent.saving.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
@@ -25,6 +27,7 @@ from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
+from bbw_gym.support import forks
 from bbw_gym.support.arrays import Indices, Mask, Vector
 from bbw_gym.support.randomness import stream
 
@@ -80,13 +83,23 @@ class AlgorithmAgent:
         self.specialists: dict[str, Any] = {}
         self.open_arm: int | None = None  # the arm of an act() that awaits its update()
         self.round_check: RoundCheck | None = None
+        self.policy_record = PolicyRecord(problem)
         self._lock = threading.RLock()
+        forks.watch(self, self._lock, in_child=AlgorithmAgent._part_from_parent)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
+        forks.watch(self, self._lock, in_child=AlgorithmAgent._part_from_parent)
+
+    def _part_from_parent(self, child: int) -> None:
+        """After a fork, take ids of its own, and a random stream that follows from the old one."""
+        seed = int(self.player.rng.integers(2**62)) + child
+        self.player.rng.bit_generator.state = stream("fork", seed).bit_generator.state
+        if isinstance(self.store, MemoryStore):
+            self.store.ids = IdCounter()
 
     def attach_to(self, view: EnvView) -> None:
         """Read actions, observations and rewards as an env's wrappers present them."""
@@ -178,6 +191,8 @@ class AlgorithmAgent:
             return observation, NOTHING, NO_ADVICE, EVERY_ARM
         observation = self.inputs.arranged(observation)
         context, advice = self.inputs.context_and_advice(observation)
+        if self.policy_record.wants_examples:
+            self.policy_record.consider(observation, advice)
         if available is None:
             return observation, context, advice, EVERY_ARM
         self._require("available")
@@ -230,6 +245,7 @@ class AlgorithmAgent:
         Raises:
             RuntimeError: If ``max_open`` decisions are open already.
         """
+        forks.notice()
         with self._lock:
             if (count := len(self.store)) >= self.max_open:
                 raise RuntimeError(
@@ -393,14 +409,16 @@ class AlgorithmAgent:
             self.store.inputs = grown.inputs
             self.store.replace_notes(notes, new.read())
             kept = {key: getattr(self, key) for key in ("store", "max_open", "open_arm", "_lock")}
+            grown.policy_record = self.policy_record
             self.__dict__ = vars(grown) | kept
             return self.inputs.first_action + self.problem.arms - 1
 
     def learn_from(self, log: Any, **columns: Any) -> None:
         """Learn from decisions that another policy made.
 
-        The rows count as one batch with no order, and giving them twice counts them twice. Open
-        decisions stay as they are.
+        The rows count as one batch with no order. If the log has a column ``id`` with a different
+        value in each row, the rows that an earlier call has learned are skipped. Open decisions
+        stay as they are.
 
         Args:
             log: A DataFrame or the path of a file, with a row for each decision. The files of a
@@ -413,7 +431,8 @@ class AlgorithmAgent:
                 reward is then their number of successes.
 
         Raises:
-            ValueError: If a row is bad. The message names the first, and nothing is learned.
+            ValueError: If a row is bad. The message names the first, and nothing is learned. Also
+                if rows that were learned already now have other rewards.
         """
         with self._lock:
             self.learn_checked_log(self.checked_log(log, **columns))
@@ -426,13 +445,27 @@ class AlgorithmAgent:
         return read_log(log, self.problem, self.inputs.first_action, **columns)[0]
 
     def learn_checked_log(self, log: Log) -> None:
-        """Learn from a checked log. It is shuffled, since exports are often sorted by outcome."""
+        """Learn from the rows of a checked log that are new to this agent."""
+        if (rows := rows_of(log)) is None:
+            self._learn_batch(log)
+            return
+        own = self.store.own_rows(int(rows["id"].min()), int(rows["id"].max()))
+        is_new, number, source = unlearned_rows(rows, self.store.learned_logs(), own)
+        if is_new.any():
+            self._learn_batch(log if is_new.all() else _only(log, np.flatnonzero(is_new)))
+            self.store.keep_learned_log(number, source)
+
+    def _learn_batch(self, log: Log) -> None:
+        """The rows are shuffled, since exports are often sorted by outcome."""
         observations = [None] * len(log.arms) if log.observations is None else log.observations
-        arranged = map(self.inputs.arranged, observations)
+        arranged = list(map(self.inputs.arranged, observations))
         contexts, advice = zip(*map(self.inputs.context_and_advice, arranged), strict=True)
         if self.problem.policies is not None and log.propensities is None and not self.specialists:
             raise ValueError("to judge policies by a log, this agent needs the log's propensities")
         deficits = deficits_in(log, self.problem, advice)
+        for observation, arms in zip(arranged, advice, strict=True):
+            if self.policy_record.wants_examples:
+                self.policy_record.consider(observation, arms)
         self.catch_up()
         decision, feedback = self.player.decision, self.player.feedback
         with self._keeping_open_act():
@@ -479,22 +512,27 @@ class AlgorithmAgent:
         with self._lock:
             write_agent(self.as_saved(), Path(path))
 
-    def as_saved(self, with_open_decisions: bool = True) -> SavedAgent:
-        """All that a file holds of it. The arrays are its own, and not copies."""
+    def as_saved(self, with_store: bool = True) -> SavedAgent:
+        """All that a file holds of it. The arrays are its own, and not copies.
+
+        A durable agent's snapshot leaves out the store: the open decisions and the learned logs.
+        """
         if self.recipe is None:
             raise ValueError(
                 "only an agent from make_agent can be saved, and one that has a name, since a "
                 "file holds no code; use pickle"
             )
         self.catch_up()
-        inputs, decisions = self.inputs, self.store.all() if with_open_decisions else []
+        inputs, decisions = self.inputs, self.store.all() if with_store else []
+        logs = [log.view(np.uint8) for log in self.store.learned_logs()] if with_store else []
         side_map = None if self.problem.graph is None else inputs.side_map
         return SavedAgent(
             *self.recipe,
             problem=described(self.problem)
             | {"sides": side_map and side_map.described(), "rows": inputs.feature_rows},
             counters={"made": self.store.made, "max_open": self.max_open, "open_arm": self.open_arm}
-            | {"first_action": inputs.first_action},
+            | {"first_action": inputs.first_action, "learned_logs": logs}
+            | {"policies": self.policy_record.as_saved()},
             state=state_of(self.player),
             tickets=[[*each.ticket, each.number] for each in decisions],
             notes={
@@ -512,6 +550,7 @@ class AlgorithmAgent:
                 bring_up_to_date(parts_of(self.player)[path])
         fresh_notes = within(saved.afresh, self.note_fields.read())
         self.store = store = MemoryStore(self.inputs, saved.counters["made"], IdCounter())
+        store.logs = [log.view(ROW) for log in saved.counters.get("learned_logs", [])]
         for row, (id, _, probability, number) in enumerate(saved.tickets):
             notes = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
             store.put(id, probability, number, self.note_fields.checked(notes | fresh_notes))
@@ -531,3 +570,10 @@ class AlgorithmAgent:
             for place, agent in enumerate(self._with_specialists()):
                 role = f"specialist {place}" if place else "agent"
                 agent.player.rng.bit_generator.state = stream(role, seed).bit_generator.state
+
+
+def _only(log: Log, rows: Indices) -> Log:
+    """What learning reads of a log, for some of its rows."""
+    propensities = None if log.propensities is None else log.propensities[rows]
+    observations = None if log.observations is None else [log.observations[row] for row in rows]
+    return Log(log.arms[rows], log.rewards[rows], propensities, observations, None)

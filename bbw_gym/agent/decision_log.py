@@ -13,6 +13,7 @@ from locket import lock_file  # type: ignore[import-untyped]
 
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.problem.problem import MAX_REWARD
+from bbw_gym.storage.open_file import is_database
 from bbw_gym.support import checks
 from bbw_gym.support.files import replacing
 from bbw_gym.tables.log_format import (
@@ -66,6 +67,8 @@ class DecisionLog:
             for column, cell in observation_columns(observation).items()
         }
         path = Path(os.path.realpath(self.path))
+        if is_database(path):
+            raise ValueError(f"{path} is not a log but a database, such as open_agent makes")
         with lock_file(str(path.with_name(f".{path.name}.lock"))):
             with path.open("a+b") as file:
                 header = _header(file)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from bbw_gym.agent.inputs import Inputs
+from bbw_gym.agent.learned_logs import LearnedLog, learned_log
 from bbw_gym.agent.saving.state import Notes
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.support import checks
@@ -72,6 +73,18 @@ class DecisionStore(ABC):
     def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
         """Give each open decision new notes, by its id. All notes now have the template's shape."""
 
+    @abstractmethod
+    def learned_logs(self) -> list[LearnedLog]:
+        """The rows with ids that ``learn_from`` has learned, for each source."""
+
+    @abstractmethod
+    def keep_learned_log(self, number: int, log: LearnedLog) -> None:
+        """Replace the source at this place in ``learned_logs``, or add one at the end."""
+
+    def own_rows(self, first_id: int, last_id: int) -> LearnedLog:
+        """The agent's own rewarded decisions from one id to another, if it keeps a history."""
+        return learned_log([], [], [])
+
     def start_deciding(self, observation: Any) -> None:  # noqa: B027
         """Called just before the algorithm chooses. It may refuse an observation it cannot keep."""
 
@@ -101,6 +114,7 @@ class MemoryStore(DecisionStore):
         super().__init__(inputs, made)
         self.ids = ids
         self.by_id: dict[int, OpenDecision] = {}  # oldest first
+        self.logs: list[LearnedLog] = []
 
     def __len__(self) -> int:
         return len(self.by_id)
@@ -124,7 +138,7 @@ class MemoryStore(DecisionStore):
             return "is closed already"
         if self.ids.first == 0:
             return "was never made"
-        return "is unknown: it is closed already, or was made after this agent was saved"
+        return "is unknown: it is closed already, or was made after this agent was saved or forked"
 
     def all(self) -> list[OpenDecision]:
         return list(self.by_id.values())
@@ -139,12 +153,19 @@ class MemoryStore(DecisionStore):
         for ticket, number, *_ in self.all():
             self.put(ticket.id, ticket.probability, number, notes[ticket.id])
 
+    def learned_logs(self) -> list[LearnedLog]:
+        return list(self.logs)
+
+    def keep_learned_log(self, number: int, log: LearnedLog) -> None:
+        self.logs[number : number + 1] = [log]
+
 
 class IdCounter:
     """Counts up from ``first``. By default that is a random number of 14 or 15 digits.
 
     A file cannot know which ids were handed out after it was written, or by another process that
-    opened it too. So an agent that comes from a file or a pickle starts far from all of them.
+    opened it too. So an agent that comes from a file, a pickle or a fork starts
+    far from all of them.
     """
 
     def __init__(self, first: int | None = None) -> None:

@@ -23,6 +23,7 @@ def load_agent(
     policies: Any = None,
     observation_space: spaces.Space[Any] | None = None,
     env: gym.Env[Any, Any] | None = None,
+    check_policies: bool = True,
 ) -> AlgorithmAgent:
     """Open an agent that ``agent.save`` wrote, with all that it has learned.
 
@@ -37,11 +38,16 @@ def load_agent(
         observation_space: The problem's space, if it is neither a ``Box`` nor ``Discrete``.
         env: The env that the agent will play in, with its wrappers. It supplies the policies and
             the space, so those two can then be left out.
+        check_policies: Whether to refuse policies, given as code, that advise otherwise than the
+            file's did. With ``False`` each takes over what was learned of the one in its place.
 
     Raises:
-        ValueError: If the file is not a saved agent, is damaged, or comes from a newer release.
+        ValueError: If the file is not a saved agent, is damaged, or comes from a newer release;
+            or if the policies are not those that it was saved with.
     """
     saved = migrated(*read_agent(Path(path)))
+    if not check_policies:
+        saved.counters.pop("policies", None)
     return restored(saved, env, seed=seed, policies=policies, observation_space=observation_space)
 
 
@@ -62,6 +68,7 @@ def restored(
     problem = rebuilt(saved.problem, policies, observation_space)
     agent = make_agent(saved.name, problem, **saved.parameters)
     agent.resume(saved)
+    agent.policy_record.resume(saved.counters.get("policies"), "the file")
     if seed is not None:
         agent.reseed(seed)
     if view is not None:

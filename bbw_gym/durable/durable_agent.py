@@ -1,7 +1,7 @@
 """``open_agent``, and the agent that it returns, whose every call is a transaction in a file."""
 
+import copy
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsFloat
 
@@ -9,15 +9,16 @@ import gymnasium as gym
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.inputs import check_update
-from bbw_gym.agent.saving.agent_file import agent_bytes
+from bbw_gym.agent.saving.agent_file import agent_bytes, write_agent
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.durable.replica import Replica
 from bbw_gym.durable.requested_agent import RequestedAgent
 from bbw_gym.problem import Problem
+from bbw_gym.storage.backup import back_up
 from bbw_gym.storage.database import Database, Result
+from bbw_gym.storage.tables import ADDED_ARMS
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
-from bbw_gym.support.files import replacing
 from bbw_gym.tables.log_format import offer_text
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def open_agent(
     *,
     expire_after: float | None = None,
     expired_reward: float | None = None,
+    check_policies: bool = True,
     **parameters: Any,
 ) -> "DurableAgent":
     """Make an agent that lives in a SQLite file, or go on from the one that is there.
@@ -47,11 +49,15 @@ def open_agent(
         expire_after: The seconds after which a decision that is still open is settled. It is not
             stored, so give it to each process that serves.
         expired_reward: What such a decision is settled with. Give both of these, or neither.
+        check_policies: Whether to refuse policies, given as code, that advise otherwise than the
+            file's did. With ``False`` each takes over what was learned of the one in its place.
         **parameters: The agent's own parameters, as for ``make_agent``.
 
     Raises:
         ValueError: If the file is of another kind, is damaged, or holds an agent with another name,
-            problem or parameters. The message names the difference.
+            problem, policies or parameters. The message names the difference.
+        TimeoutError: If something else holds the file for 60 seconds.
+        OSError: If the file cannot be made, locked or written. The message names the cause.
     """
     if (expire_after is None) != (expired_reward is None):
         raise ValueError(
@@ -61,7 +67,7 @@ def open_agent(
     if expire_after is not None:
         age = checks.positive("expire_after", expire_after)
         expiry = age, _checked_expired_reward(requested.agent, expired_reward)
-    return DurableAgent(Database(path), requested, expiry)
+    return DurableAgent(path, requested, expiry, check_policies)
 
 
 class DurableAgent:
@@ -76,23 +82,22 @@ class DurableAgent:
     """
 
     def __init__(
-        self, database: Database, requested: RequestedAgent, expiry: tuple[float, float] | None
+        self,
+        path: str | Path,
+        requested: RequestedAgent,
+        expiry: tuple[float, float] | None,
+        check_policies: bool,
     ) -> None:
-        self.path = database.path
-        self._database, self._replica, self._expiry = database, Replica(database, requested), expiry
-        self._acted: Ticket | None = None  # the ticket of an act() that awaits its update()
         agent_bytes(requested.saved)  # one that cannot be saved is refused before a file is made
-        spare = requested.restored(requested.saved)  # to compile with, while the file is unlocked
+        requested.restored(requested.saved).precompile()  # while the file is not locked
+        self._database = database = Database(path, "create")
+        self.path, self._replica, self._expiry = database.path, Replica(database, requested), expiry
+        self._acted: Ticket | None = None  # the ticket of an act() that awaits its update()
         try:
-            database.prepare(self._replica.fill_new_file)
-            if database.read(self._replica.is_outdated):
-                spare.precompile()
-                database.transact(self._replica.sync)
-            database.read(self._replica.sync)
+            database.transact(lambda: self._replica.open(check_policies))
         except BaseException:
             database.close()
             raise
-        spare.precompile()
 
     def decide(self, observation: Any = None, available: Any = None) -> Ticket:
         """Choose an arm and return its ticket, which any process may settle, also after a crash.
@@ -167,7 +172,7 @@ class DurableAgent:
             earlier = offer_text(tuple(agent.inputs.arm_labels()))
             action = agent.add_arm(name, features)
             row = action, name, self._replica.store.last_id, earlier
-            self._database.execute("INSERT INTO added_arms VALUES (?, ?, ?, ?)", row)
+            ADDED_ARMS.insert(self._database, *row)
             return action
 
         return self._change_and_snapshot(change)
@@ -176,8 +181,7 @@ class DurableAgent:
         """Learn from decisions that another policy made: a DataFrame, or the path of a file.
 
         Keywords say what the columns are called, as for an agent from ``make_agent``. The rows do
-        not join the history. Call this once and not at each start, since a log that is given twice
-        is learned twice.
+        not join the history. Where they have ids, those that it has learned already are skipped.
         """
         reader = self._transact(lambda agent: agent)
         arms, rows = reader.problem.arms, reader.checked_log(log, **columns)
@@ -226,13 +230,17 @@ class DurableAgent:
 
     def save(self, path: str | Path) -> None:
         """Write the agent and its open decisions, but not its history, for ``load_agent``."""
-        with replacing(self._other_path(path)) as draft:
-            draft.write_bytes(self._transact(lambda agent: agent_bytes(agent.as_saved())))
+        path = self._other_path(path)
+        write_agent(self._transact(lambda agent: copy.deepcopy(agent.as_saved())), path)
 
     def backup(self, path: str | Path) -> None:
-        """Copy the whole file, for ``open_agent``. Others can go on using it meanwhile."""
-        with closing(Database(self.path)) as source, replacing(self._other_path(path)) as draft:
-            source.copy_to(draft)
+        """Copy the whole file, for ``open_agent``. Others can go on using it meanwhile.
+
+        It replaces any file at ``path``, such as an earlier backup, except another program's
+        database. Every row is checked as it is copied.
+        """
+        self._database.transact(lambda: None)  # which makes sure that the file is still in place
+        back_up(self.path, self._other_path(path))
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost if this is never called."""
@@ -260,7 +268,10 @@ class DurableAgent:
                 self._database.commit_so_far()  # they stay expired even if the work is refused
                 replica.journal.in_sync = True
                 replica.sync()
+            examples = len(replica.agent.policy_record.examples)
             result = work(replica.agent)
+            if len(replica.agent.policy_record.examples) > examples:  # which no event holds
+                replica.restart_journal()
             replica.snapshot_if_due()
             return result
 

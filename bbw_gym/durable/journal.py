@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable
 
 from bbw_gym.storage.database import Database
+from bbw_gym.storage.tables import JOURNAL
 
 # An event is its kind, a number and a reward, and then any notes and side rewards.
 HEAD = struct.Struct("<cqd")
@@ -34,20 +35,16 @@ class Journal:
     def append(self, event: bytes) -> None:
         self.in_sync = False
         self.step, self.checksum = self.step + 1, zlib.crc32(event, self.checksum)
-        self.database.execute(
-            "INSERT INTO journal VALUES (?, ?, ?)", (self.step, self.checksum, event)
-        )
+        JOURNAL.insert(self.database, self.step, self.checksum, event)
 
     def replay(self, apply: Callable[[bytes], None]) -> bool:
         """Apply the events after this position. Return False if the journal lacks the position."""
-        rows = self.database.execute(
-            "SELECT step, checksum, event FROM journal WHERE step >= ? ORDER BY step", (self.step,)
-        ).fetchall()
+        rows = JOURNAL.select(self.database, "WHERE step >= ? ORDER BY step", self.step)
         self.in_sync = False
         if not rows or rows[0][:2] != (self.step, self.checksum):
             return False
         for step, checksum, event in rows[1:]:
-            if not isinstance(event, bytes) or zlib.crc32(event, self.checksum) != checksum:
+            if zlib.crc32(event, self.checksum) != checksum:
                 raise self.database.damaged("its journal was altered")
             apply(event)
             self.step, self.checksum = step, checksum
@@ -56,6 +53,6 @@ class Journal:
 
     def restart(self) -> None:
         """Empty the journal, so that no process finds its position and all load the snapshot."""
-        self.database.execute("DELETE FROM journal")
+        JOURNAL.delete(self.database)
         self.checksum = secrets.randbits(32)
         self.append(b"anew")

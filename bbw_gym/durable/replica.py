@@ -22,6 +22,8 @@ from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.durable.requested_agent import RequestedAgent
 from bbw_gym.durable.sqlite_store import SqliteStore
 from bbw_gym.storage.database import Database
+from bbw_gym.storage.tables import BESIDE_HISTORY, JOURNAL, SNAPSHOT, WAITING, bring_up_to_date
+from bbw_gym.support import forks
 
 SNAPSHOT_EVERY = 600  # events. A decision and its reward make three
 
@@ -35,21 +37,35 @@ class Replica:
     def __init__(self, database: Database, requested: RequestedAgent) -> None:
         self.database, self.requested, self.origin = database, requested, requested.origin
         self.journal = Journal(database)
-        self.snapshot_step = 0
+        self.snapshot_step, self._checks_policies = 0, True
+        forks.watch(self, database.lock, in_child=Replica._reload_in_child)
 
-    def fill_new_file(self) -> None:
+    def _reload_in_child(self, child: int) -> None:
+        """A fork gives each agent in memory another random stream, but the file has only one."""
+        self.journal.in_sync = False
+
+    def open(self, check_policies: bool) -> None:
+        """Load the file's agent. A new file is given the requested one first."""
+        if not self.database.format:
+            self._fill_new_file()
+        self._checks_policies = check_policies
+        self.sync()
+        if not check_policies and self.agent.problem.policies is not None:
+            self.agent.catch_up()
+            self.restart_journal()  # the new policies are the file's from now on
+        self._checks_policies = True
+
+    def _fill_new_file(self) -> None:
+        bring_up_to_date(self.database)
         self.agent = agent = self.requested.agent
         codec = NotesCodec.of(agent.note_fields.read())
         counters = {"made": 0, "open": 0, "last_id": 0}
         self.store = SqliteStore(agent.inputs, self.journal, codec, counters)
         self.restart_journal()
 
-    def is_outdated(self) -> bool:
-        """Whether the snapshot is from an earlier release, so that ``sync`` has to write."""
-        return self._read_snapshot()[1] < FORMAT
-
     def sync(self) -> None:
         """Bring the agent up to date with the file."""
+        bring_up_to_date(self.database)
         if not (self.journal.in_sync and self.journal.replay(self._apply)):
             self._load()
 
@@ -58,7 +74,7 @@ class Replica:
         step = self.journal.step
         if step - self.snapshot_step >= SNAPSHOT_EVERY and not self.store.unlearned:
             self._write_snapshot()
-            self.database.execute("DELETE FROM journal WHERE step < ?", (step - SNAPSHOT_EVERY,))
+            JOURNAL.delete(self.database, "WHERE step < ?", step - SNAPSHOT_EVERY)
 
     def restart_journal(self) -> None:
         """After a change that has no event, make every process load a new snapshot."""
@@ -81,7 +97,7 @@ class Replica:
 
     def _write_snapshot(self) -> None:
         self.journal.in_sync = False
-        saved = self.agent.as_saved(with_open_decisions=False)
+        saved = self.agent.as_saved(with_store=False)
         saved.counters |= {
             "step": self.journal.step,
             "checksum": self.journal.checksum,
@@ -90,17 +106,19 @@ class Replica:
             "origin": self.origin,
             "layout": self.store.codec.fields,
         }
-        self.database.execute("DELETE FROM snapshot")
-        self.database.execute("INSERT INTO snapshot VALUES (?)", (agent_bytes(saved),))
+        SNAPSHOT.delete(self.database)
+        SNAPSHOT.insert(self.database, agent_bytes(saved))
         self.snapshot_step = self.journal.step
 
     def _read_snapshot(self) -> tuple[SavedAgent, int]:
-        row = self.database.execute("SELECT * FROM snapshot").fetchone()
-        if row is None or not isinstance(row[0], bytes):
+        if not (rows := SNAPSHOT.select(self.database)):
             raise self.database.damaged("it has no snapshot")
-        return agent_from(io.BytesIO(row[0]), f"the snapshot in {self.database.path}")
+        return agent_from(io.BytesIO(rows[0][0]), f"the snapshot in {self.database.path}")
 
     def _load(self) -> None:
+        self.journal.in_sync = False
+        for table in BESIDE_HISTORY:
+            table.check_total(self.database)
         saved, written_in = self._read_snapshot()
         counters, journal = saved.counters, self.journal
         journal.step, journal.checksum = counters["step"], counters["checksum"]
@@ -122,7 +140,10 @@ class Replica:
                 f"{self.database.path} holds another agent: {'; '.join(differences)}. Open it as "
                 "it was made, or use a new file"
             )
-        return self.requested.restored(saved)
+        agent = self.requested.restored(saved)
+        if self._checks_policies:
+            agent.policy_record.resume(saved.counters.get("policies"), f"{self.database.path}")
+        return agent
 
     def _go_on_with(self, agent: AlgorithmAgent, unpack: Callable[[bytes], Notes]) -> None:
         """Give the snapshot's agent the file's store, and apply the events since the snapshot."""
@@ -132,12 +153,12 @@ class Replica:
 
     def _upgrade(self, saved: SavedAgent, written_in: int) -> None:
         """Migrate all the file's notes as if they were the snapshot's open decisions."""
-        waiting = self.database.execute("SELECT id, notes FROM waiting").fetchall()
-        events = self.database.execute(
-            "SELECT step, substr(event, ?, ?) FROM journal"
-            " WHERE step > ? AND substr(event, 1, 1) IN (?, ?)",
-            (HEAD.size + 1, self.store.codec.size, self.journal.step, DECIDED, SETTLED),
-        ).fetchall()
+        waiting = [(id, notes) for id, *_, notes in WAITING.select(self.database)]
+        events = [
+            (step, event[HEAD.size : HEAD.size + self.store.codec.size])
+            for step, _, event in JOURNAL.select(self.database, "WHERE step > ?", self.journal.step)
+            if event[:1] in (DECIDED, SETTLED)
+        ]
         old = {packed: self.store.unpacked(packed) for _, packed in waiting + events}
         saved.tickets = [[row, saved.counters["first_action"], 1.0, row] for row in range(len(old))]
         saved.notes = {key: np.array([each[key] for each in old.values()]) for key in saved.notes}

@@ -1,22 +1,27 @@
 """Open decisions in the agent's file. Each change also goes into the history and the journal."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from bbw_gym.agent.decision_store import DecisionStore, OpenDecision, Outcome, Status
 from bbw_gym.agent.inputs import Inputs
+from bbw_gym.agent.learned_logs import ROW, LearnedLog, learned_log
 from bbw_gym.agent.saving.state import Notes
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.durable.journal import CANCELLED, DECIDED, HEAD, LEARNED, SETTLED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
+from bbw_gym.storage.database import Row
+from bbw_gym.storage.tables import DECISIONS, LEARNED_LOGS, WAITING, Table
 from bbw_gym.tables.log_format import observation_columns, offer_text
 
 # An id is the time of its decision, unless that is not past the last id. So even a file that was
 # restored from a backup, or made anew, repeats none. They have 15 digits, which spreadsheets keep.
 IDS_A_SECOND = 100_000
-_OPEN = "SELECT id, number, propensity, notes FROM waiting"
 
 
 class SqliteStore(DecisionStore):
@@ -34,21 +39,21 @@ class SqliteStore(DecisionStore):
         return self.open_count
 
     def start_deciding(self, observation: Any) -> None:
-        columns = observation_columns(observation)
+        columns = {
+            name: None if isinstance(cell, float) and not math.isfinite(cell) else cell
+            for name, cell in observation_columns(observation).items()
+        }
         self._observation = json.dumps(columns) if columns else None  # for `add` to write
         self.journal.in_sync = False
 
     def add(self, probability: float, notes: Notes) -> Ticket:
-        now, packed, execute = time.time(), self.codec.packed(notes), self.database.execute
+        now, packed = time.time(), self.codec.packed(notes)
         id = max(self.last_id + 1, int(now * IDS_A_SECOND))
         ticket = self.ticket(id, probability, notes)
         offer = None if ticket.available is None else offer_text(ticket.available)
-        execute(
-            "INSERT INTO decisions VALUES (?, ?, ?, ?, NULL, ?, ?, 'open', ?, NULL)",
-            (id, ticket.action, ticket.name, probability, offer, self._observation, now),
-        )
-        row = id, self.made, probability, now, packed
-        execute("INSERT INTO waiting VALUES (?, ?, ?, ?, ?)", row)
+        row = id, ticket.action, ticket.name, probability, None, offer, self._observation
+        DECISIONS.insert(self.database, *row, "open", now, None)
+        WAITING.insert(self.database, id, self.made, probability, now, packed)
         self.journal.append(HEAD.pack(DECIDED, id, 0.0) + packed)
         self.count_decision(id)
         return ticket
@@ -59,31 +64,34 @@ class SqliteStore(DecisionStore):
         self.last_id = id
 
     def get(self, id: int) -> OpenDecision | None:
-        row = self._row(_OPEN, id)
-        return None if row is None else self._open_decision(*row)
+        row = self._row(WAITING, id)
+        return None if row is None else self._open_decision(row)
 
     def why_not_open(self, id: int) -> str:
-        match self._row("SELECT status, reward FROM decisions", id):
-            case "expired", reward:
-                return f"is closed already: it expired, and was given the reward {reward:g}"
-            case status, _:
-                return f"is closed already: it was {status}"
-        return "was never made, as far as this file knows"
+        if (row := self._row(DECISIONS, id)) is None:
+            return "was never made, as far as this file knows"
+        reward, status = row[4], row[7]
+        if status == "open":
+            raise WAITING.incomplete(self.database)
+        if status == "expired":
+            return f"is closed already: it expired, and was given the reward {reward:g}"
+        return f"is closed already: it was {status}"
 
     def all(self) -> list[OpenDecision]:
-        rows = self.database.execute(f"{_OPEN} ORDER BY id").fetchall()
-        return [self._open_decision(*row) for row in rows]
+        rows = WAITING.select(self.database, "ORDER BY id")
+        if len(rows) != self.open_count:
+            raise WAITING.incomplete(self.database)
+        return list(map(self._open_decision, rows))
 
     def overdue(self, age: float) -> list[int]:
         """The ids of the decisions that have been open for ``age`` seconds."""
-        now, ids = time.time(), []
-        rows = self.database.execute("SELECT id, decided_at FROM waiting ORDER BY id")
-        for id, decided_at in rows:
+        now, id, ids = time.time(), -1, []
+        while row := self._oldest_open(after=id):
+            id, _, _, decided_at, _ = row
             if decided_at <= now - age:
                 ids.append(id)
             elif decided_at <= now:  # a time in the future means that the clock was set back
                 break
-        rows.close()
         return ids
 
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
@@ -93,23 +101,33 @@ class SqliteStore(DecisionStore):
             head = HEAD.pack(SETTLED, decision.number, outcome[0])
             self.journal.append(head + decision.packed + outcome[1].tobytes())
         self.open_count -= 1
-        self.database.execute("DELETE FROM waiting WHERE id = ?", (decision.ticket.id,))
-        self.database.execute(
-            "UPDATE decisions SET status = ?, reward = ?, closed_at = ? WHERE id = ?",
-            (status, None if outcome is None else outcome[0], time.time(), decision.ticket.id),
-        )
+        id, reward = decision.ticket.id, None if outcome is None else outcome[0]
+        WAITING.delete(self.database, "WHERE id = ?", id)
+        DECISIONS.update(self.database, id, status=status, reward=reward, closed_at=time.time())
 
     def start_learning(self) -> int:
-        row = self.database.execute("SELECT number FROM waiting ORDER BY id LIMIT 1").fetchone()
-        oldest: int = row[0] if row else self.made
+        oldest: int = row[1] if (row := self._oldest_open()) else self.made
         self.journal.append(HEAD.pack(LEARNED, oldest, 0.0))
         return oldest
 
     def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
         self.journal.in_sync, self.codec = False, NotesCodec.of(template)
         for id, each in notes.items():
-            packed = self.codec.packed(each)
-            self.database.execute("UPDATE waiting SET notes = ? WHERE id = ?", (packed, id))
+            WAITING.update(self.database, id, notes=self.codec.packed(each))
+
+    def learned_logs(self) -> list[LearnedLog]:
+        rows = LEARNED_LOGS.select(self.database, "ORDER BY number")
+        return [np.frombuffer(contents, ROW) for _, contents in rows]
+
+    def keep_learned_log(self, number: int, log: LearnedLog) -> None:
+        LEARNED_LOGS.delete(self.database, "WHERE number = ?", number)
+        LEARNED_LOGS.insert(self.database, number, log.tobytes())
+
+    def own_rows(self, first_id: int, last_id: int) -> LearnedLog:
+        clause = "WHERE id BETWEEN ? AND ? AND reward IS NOT NULL"
+        rows = DECISIONS.select(self.database, clause, first_id, last_id)
+        arms = [row[1] - self.inputs.first_action for row in rows]
+        return learned_log([row[0] for row in rows], arms, [row[4] for row in rows])
 
     def unpacked(self, packed: bytes) -> Notes:
         """A decision's notes, from bytes that are checked first."""
@@ -117,10 +135,18 @@ class SqliteStore(DecisionStore):
             raise self.database.damaged("the notes of an open decision were altered")
         return self.codec.unpacked(packed)
 
-    def _row(self, select: str, id: int) -> Any:
+    def _row(self, table: Table, id: int) -> Row | None:
         id = min(id, self.last_id + 1)  # a larger one may not fit SQLite's integers
-        return self.database.execute(f"{select} WHERE id = ?", (id,)).fetchone()
+        rows = table.select(self.database, "WHERE id = ?", id)
+        return rows[0] if rows else None
 
-    def _open_decision(self, id: int, number: int, chance: float, packed: bytes) -> OpenDecision:
+    def _oldest_open(self, after: int = -1) -> Row | None:
+        rows = WAITING.select(self.database, "WHERE id > ? ORDER BY id LIMIT 1", after)
+        if rows and rows[0][0] <= after:
+            raise WAITING.incomplete(self.database)
+        return rows[0] if rows else None
+
+    def _open_decision(self, row: Row) -> OpenDecision:
+        id, number, probability, _, packed = row
         notes = self.unpacked(packed)
-        return OpenDecision(self.ticket(id, chance, notes), number, notes, packed)
+        return OpenDecision(self.ticket(id, probability, notes), number, notes, packed)

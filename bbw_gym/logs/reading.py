@@ -26,7 +26,8 @@ from bbw_gym.logs.totals import read_totals, split_by_outcome
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.problem.problem import MAX_REWARD, UNBOUNDED
-from bbw_gym.storage.history import holds_history, read_history
+from bbw_gym.storage.history import read_history
+from bbw_gym.storage.open_file import is_database
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector, bounds
 from bbw_gym.tables.cells import number
@@ -95,7 +96,7 @@ def read_finished_log(
 
 
 def _frame_if_history(log: Any) -> Any:
-    return read_history(log) if isinstance(log, str | Path) and holds_history(log) else log
+    return read_history(log) if isinstance(log, str | Path) and is_database(log) else log
 
 
 def _table_of(

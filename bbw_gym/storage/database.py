@@ -1,239 +1,219 @@
-"""One process's connection to a durable agent's file. Threads share it, and a fork closes it."""
+"""One process's connection to a durable agent's file. Threads share it, and a fork closes it.
 
-import errno
-import os
+The file has a rollback journal. So between transactions all of it is in that one file, and nothing
+holds a lock on it. In return a commit waits for those who are reading, so a read must be brief.
+"""
+
 import sqlite3
-import threading
+import tempfile
 import time
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from bbw_gym.storage import errors
+from bbw_gym.storage.open_file import SQLITE_MAGIC, OpenFile
+from bbw_gym.storage.side_files import copy_at_rest, refuse_strays, uses_write_ahead_log
+from bbw_gym.support import forks
 
 Result = TypeVar("Result")
+Row: TypeAlias = tuple[Any, ...]
 
 APPLICATION_ID = int.from_bytes(b"bbwA")
-FORMAT = 1
-LOCK_TIMEOUT = 60.0  # seconds to wait for another process's transaction
-SMALLEST_DATABASE = 512  # bytes
+FORMAT = 2
+LOCK_TIMEOUT = 60.0  # seconds to wait for another process
 
-TABLES = (
-    """CREATE TABLE decisions (
-        id INTEGER PRIMARY KEY,
-        action INTEGER NOT NULL,
-        name TEXT,
-        propensity REAL NOT NULL,
-        reward REAL,
-        available TEXT,            -- NULL if every arm of that time was on offer
-        observation TEXT,          -- a JSON object of named values
-        status TEXT NOT NULL,      -- open, settled, expired or cancelled
-        decided_at REAL NOT NULL,  -- seconds since 1970
-        closed_at REAL
-    )""",
-    """CREATE TABLE added_arms (
-        action INTEGER PRIMARY KEY,
-        name TEXT,
-        after_id INTEGER NOT NULL,  -- the last decision that was made without it
-        earlier_arms TEXT NOT NULL
-    )""",
-    """CREATE TABLE waiting (
-        id INTEGER PRIMARY KEY,
-        number INTEGER NOT NULL,  -- how many decisions came before it
-        propensity REAL NOT NULL,
-        decided_at REAL NOT NULL,
-        notes BLOB NOT NULL
-    )""",
-    "CREATE TABLE snapshot (agent BLOB NOT NULL)",
-    "CREATE TABLE journal (step INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, event BLOB)",
+_SETTINGS = (
+    "PRAGMA synchronous = EXTRA",  # with FULL, a power cut can bring back a commit's journal
+    "PRAGMA fullfsync = ON",  # or macOS may leave a commit in the drive's cache
+    "PRAGMA cache_spill = OFF",  # the file itself is not touched before the commit
+    "PRAGMA cell_size_check = ON",
 )
 
 
 class Database:
-    """A durable agent's file. It connects when it is first used, and again after a fork."""
+    """A durable agent's file. It connects when it is first used, and again after a fork.
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).resolve()
-        self.lock = threading.RLock()
-        self.closed = False
+    Args:
+        path: The file.
+        mode: Whether to only ``read`` it, which changes nothing on its disk, to ``write`` it, or
+            also to ``create`` it if it is missing.
+
+    Attributes:
+        format: Within a transaction, the file's format, or 0 if it has no tables yet.
+        lock: What the threads of this process take turns at, for all their connections to the file.
+    """
+
+    def __init__(self, path: str | Path, mode: Literal["read", "write", "create"] = "read") -> None:
+        self.path, self.writes, self.format = Path(path).resolve(), mode != "read", 0
+        if mode == "create":
+            with suppress(FileExistsError):
+                self.path.touch(0o644, exist_ok=False)
+        file = OpenFile.at(self.path)
+        start = file.read(self.path, len(SQLITE_MAGIC)) if self.path.is_file() else None
+        if start != SQLITE_MAGIC and not (start == b"" and self.writes):
+            raise errors.NotAnAgentError.of(self.path)
+        self.lock = file.lock
+        self._file: OpenFile | None = file  # None once this is closed
         self._connection: sqlite3.Connection | None = None
-        with _registry_lock:
-            _databases.add(self)
+        self._copies = ExitStack()  # the temporary folder of a reader's own copy
+        forks.watch(self, self.lock, before=Database._disconnect)
 
-    def prepare(self, fill: Callable[[], None]) -> None:
-        """Get ready to write. If the file is new, make its tables and ``fill`` them."""
-
-        def create() -> None:
-            if self._is_blank():  # asked again, now that no other process can write
-                self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                self.execute(f"PRAGMA user_version = {FORMAT}")
-                for table in TABLES:
-                    self.execute(table)
-                fill()
-
-        with self.lock:
-            self._connect("rwc")
-            blank = self.transact(self._is_blank, writes=False)
-            try:
-                self._retrying("PRAGMA journal_mode = WAL")
-            except sqlite3.Error as error:
-                raise self._explained(error) from error
-            if blank:
-                self.transact(create)
-
-    def read(self, work: Callable[[], Result]) -> Result:
-        """Look at the file as it is at one moment, without holding up those who write to it."""
-
-        def checked() -> Result:
-            if self._is_blank():
-                raise self._not_an_agent()
-            return work()
-
-        return self.transact(checked, writes=False)
-
-    def transact(self, work: Callable[[], Result], writes: bool = True) -> Result:
+    def transact(self, work: Callable[[], Result]) -> Result:
         """Do all of the work or none of it. Once this returns, it is on the disk."""
+        forks.notice()
         with self.lock:
-            connection = self._connection or self._connect("rw")
+            if (file := self._file) is None:
+                raise ValueError(f"the agent in {self.path} was closed; open it again")
             try:
-                self._retrying("BEGIN IMMEDIATE" if writes else "BEGIN")
+                self._retrying(self._begin)
                 result = work()
-                self.execute("COMMIT")
-            except sqlite3.Error as error:
-                raise self._explained(error) from error
+                self._retrying(lambda: self.execute("COMMIT"))
+                return result
             finally:
-                if connection.in_transaction:
-                    connection.rollback()
-            return result
+                try:
+                    self._roll_back()
+                finally:
+                    if self.writes:
+                        file.end_turn()
 
     def commit_so_far(self) -> None:
-        """Within a transaction, keep what is done and start another. Others may write between."""
-        self.execute("COMMIT")
-        self._retrying("BEGIN IMMEDIATE")
+        """Within a transaction, keep what is done and start another."""
+        self._retrying(lambda: self.execute("COMMIT"))
+        self._retrying(self._begin)
 
-    def copy_to(self, path: Path) -> None:
-        """Write the file, as it is at one moment, to a new or empty one."""
-        with self.lock:
-            self.read(lambda: None)
-            try:
-                self.execute("VACUUM INTO ?", (str(path),))
-            except sqlite3.Error as error:
-                raise self._explained(error) from error
+    def execute(self, statement: str, values: Sequence[Any] = ()) -> list[Row]:
+        """Run a statement to its end, so that it keeps no lock, and return its rows."""
+        assert self._connection is not None
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise errors.explained(error, self.path) from error
+
+    def execute_many(self, statement: str, rows: Iterable[Row]) -> None:
+        assert self._connection is not None
+        try:
+            self._connection.executemany(statement, rows)
+        except sqlite3.Error as error:
+            raise errors.explained(error, self.path) from error
 
     def close(self) -> None:
         with self.lock:
-            self.closed = True
-            self.disconnect()
-
-    def disconnect(self) -> None:
-        if self._connection is not None and not self._connection.in_transaction:
-            connection, self._connection = self._connection, None
-            connection.close()
+            self._disconnect()
+            self._file = None
 
     def damaged(self, how: object) -> ValueError:
-        return ValueError(f"{self.path} is damaged ({how}); restore it from a backup")
+        return errors.DamagedFileError.of(self.path, how)
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        if self.closed:
-            raise ValueError(f"the agent in {self.path} was closed; open it again")
-        if not (needed := self.path.parent if mode == "rwc" else self.path).exists():
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(needed))
-        if self.path.exists() and 0 < self.path.stat().st_size < SMALLEST_DATABASE:
-            raise self._not_an_agent()  # SQLite would write over a file of one byte
+    def _begin(self) -> None:
+        """Try once to start a transaction, on a file of the right kind that is still in place."""
+        file = self._file
+        assert file is not None
+        if not file.is_at(self.path):  # its journal would be written beside another file, or none
+            raise errors.moved(self.path)
+        if self.writes:
+            file.take_turn(self.path)
+        if self._connection is None:
+            refuse_strays(file, self.path)
+            # Even a reader of a write-ahead log makes files, which its owner may not be able to use.
+            needs_copy = not self.writes and uses_write_ahead_log(file, self.path)
+            if not (needs_copy and self._connect_to_copy(file)):
+                self._connect(self.path, "rw" if self.writes else "ro")
         try:
-            self._connection = connection = sqlite3.connect(
-                f"{self.path.as_uri()}?mode={mode}",
+            self._lock_and_identify()
+        except errors.UnfinishedCommitError:
+            self._roll_back()
+            if self.writes:
+                raise
+            self._connect_to_copy(file)
+            raise BlockingIOError from None
+        except BlockingIOError:
+            self._roll_back()
+            raise
+        if self.writes and self.execute("PRAGMA journal_mode") == [("wal",)]:
+            self._leave_write_ahead_log()
+
+    def _lock_and_identify(self) -> None:
+        if not self._is_set_up:
+            for setting in _SETTINGS:
+                self.execute(setting)
+            self._is_set_up = True
+        self.execute(
+            "PRAGMA shrink_memory"
+        )  # cached pages are wrong if a copy was put over the file
+        self.execute("BEGIN IMMEDIATE" if self.writes else "BEGIN")
+        [(owner,)], [(self.format,)] = (
+            self.execute(f"PRAGMA {name}") for name in ("application_id", "user_version")
+        )
+        if owner != APPLICATION_ID:
+            is_blank = not (owner or self.format or self.execute("SELECT 1 FROM sqlite_master"))
+            if not (is_blank and self.writes):
+                raise errors.NotAnAgentError.of(self.path)
+        elif self.format < 1:
+            raise self.damaged("it has no format")
+        elif self.format > FORMAT:
+            raise ValueError(
+                f"{self.path} has format {self.format}, from a newer bbw-gym, so upgrade; or else "
+                "its header is damaged"
+            )
+
+    def _leave_write_ahead_log(self) -> None:
+        """Move the log into the file. That needs the only connection, so none is kept to wait."""
+        self._roll_back()
+        try:
+            self.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            self._disconnect()
+        raise BlockingIOError
+
+    def _connect(self, path: Path, mode: str) -> None:
+        uri = path.as_uri().removeprefix("file://")  # for a Windows share it starts with the host
+        try:
+            self._is_set_up = False
+            self._connection = sqlite3.connect(
+                f"file://{uri if uri.startswith('/') else f'//{uri}'}?mode={mode}",
                 uri=True,
                 timeout=0,
                 isolation_level=None,
                 check_same_thread=False,
             )
-            self.execute = connection.execute
-            self._retrying("PRAGMA synchronous = FULL")
-            self.execute("PRAGMA fullfsync = ON")  # or macOS may leave a commit in a cache
         except sqlite3.Error as error:
-            self.disconnect()
-            raise self._explained(error) from error
-        return connection
+            raise errors.explained(error, self.path) from error
 
-    def _retrying(self, statement: str) -> Any:
+    def _connect_to_copy(self, file: OpenFile) -> bool:
+        """Read a copy, which SQLite may recover. Return False if the file is being written."""
+        self._disconnect()
+        copy = Path(self._copies.enter_context(tempfile.TemporaryDirectory()), "copy")
+        if is_whole := copy_at_rest(file, self.path, copy):
+            self._connect(copy.resolve(), "rw")
+        return is_whole
+
+    def _roll_back(self) -> None:
+        if self._connection is not None and self._connection.in_transaction:
+            try:
+                self._connection.rollback()
+            except sqlite3.Error as error:
+                raise errors.explained(error, self.path) from error
+
+    def _disconnect(self) -> None:
+        if self._connection is not None and not self._connection.in_transaction:
+            connection, self._connection = self._connection, None
+            connection.close()
+        if self._connection is None:
+            self._copies.close()
+
+    def _retrying(self, attempt: Callable[[], object]) -> None:
         """Retry while the file is locked. SQLite's own wait can be starved, and ignores Ctrl-C."""
         deadline = time.monotonic() + LOCK_TIMEOUT
         while True:
             try:
-                return self.execute(statement).fetchone()
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
+                attempt()
+                return
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(
+                        f"{self.path} has been held for {LOCK_TIMEOUT:g} s, by another process's "
+                        "call, a SQLite client or an earlier release. This call changed nothing"
+                    ) from None
             time.sleep(0.001)
-
-    def _is_blank(self) -> bool:
-        """Whether the file is still empty. One of another kind or a newer format is refused."""
-        owner, version, tables = (
-            self._retrying(query)[0]
-            for query in (
-                "PRAGMA application_id",
-                "PRAGMA user_version",
-                "SELECT count(*) FROM sqlite_master",
-            )
-        )
-        if not (owner or version or tables):
-            return True
-        if owner != APPLICATION_ID:
-            raise self._not_an_agent()
-        if version > FORMAT:
-            raise ValueError(f"{self.path} has format {version}, from a newer bbw-gym; upgrade it")
-        return False
-
-    def _not_an_agent(self) -> ValueError:
-        return NotAnAgentError(
-            f"{self.path} is not a file that open_agent made, and was left as it is. "
-            "(A file from agent.save is for load_agent.)"
-        )
-
-    def _explained(self, error: sqlite3.Error) -> Exception:
-        match _code(error):
-            case sqlite3.SQLITE_NOTADB:
-                return self._not_an_agent()
-            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:
-                return self.damaged(error)
-            case sqlite3.SQLITE_BUSY:
-                return TimeoutError(f"another process has held {self.path} for {LOCK_TIMEOUT:g} s")
-            case sqlite3.SQLITE_FULL:
-                return OSError(errno.ENOSPC, f"the disk is full. {self.path} is as it was")
-            case sqlite3.SQLITE_IOERR:
-                return OSError(errno.EIO, f"{self.path}: {error}. Is the disk or a quota full?")
-        return OSError(f"{self.path} cannot be used: {error}")
-
-
-class NotAnAgentError(ValueError):
-    """The file is of some other kind."""
-
-
-def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-# A child that inherits a connection believes that it holds the parent's locks on the file. So a
-# fork waits for the transactions that are under way, and closes every connection first.
-
-_databases: weakref.WeakSet[Database] = weakref.WeakSet()
-_registry_lock = threading.Lock()
-_paused: list[Database] = []
-
-
-def _pause_all() -> None:
-    _registry_lock.acquire()
-    for database in list(_databases):
-        database.lock.acquire()
-        _paused.append(database)
-        database.disconnect()
-
-
-def _resume_all() -> None:
-    while _paused:
-        _paused.pop().lock.release()
-    _registry_lock.release()
-
-
-if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_resume_all)

@@ -1,25 +1,19 @@
 """A durable agent's decisions, as a log."""
 
 import json
+from bisect import bisect_left
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bbw_gym.storage.database import Database, NotAnAgentError
+from bbw_gym.storage.database import Database
+from bbw_gym.storage.moment import Moment
+from bbw_gym.storage.tables import ADDED_ARMS, DECISIONS
 
 _TYPES = {"id": "int64", "action": "int64", "propensity": "float64", "reward": "float64"}
 _TIMES = ["decided_at", "closed_at"]
-_COLUMNS = ["id", "action", "name", "propensity", "reward", "available", "status", *_TIMES]
-_QUERY = """
-    SELECT id, action, name, propensity, reward,
-        coalesce(available, (
-            SELECT earlier_arms FROM added_arms WHERE after_id >= id ORDER BY action LIMIT 1
-        ), ''),
-        status, decided_at, closed_at, observation
-    FROM decisions WHERE ? OR reward IS NOT NULL ORDER BY id
-"""
 
 
 def read_history(path: str | Path, *, everything: bool = False) -> pd.DataFrame:
@@ -32,10 +26,19 @@ def read_history(path: str | Path, *, everything: bool = False) -> pd.DataFrame:
         path: The agent's file.
         everything: Whether to add the open and the cancelled decisions, and the columns ``status``,
             ``decided_at`` and ``closed_at``.
+
+    Raises:
+        ValueError: If the file is of another kind, comes from a newer release, or is damaged.
     """
     with closing(Database(path)) as database:
-        rows = database.read(lambda: database.execute(_QUERY, (bool(everything),)).fetchall())
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, "observation"]).astype(_TYPES)
+        moment = Moment(database, [ADDED_ARMS])
+        batches = moment.decisions()
+        rows = [row for batch in batches for row in batch if everything or row[4] is not None]
+    # A decision with no offer of its own had the arms that were there before the next was added.
+    last_ids = [after_id for _, _, after_id, _ in moment.rows[ADDED_ARMS]]
+    offers = [earlier_arms for *_, earlier_arms in moment.rows[ADDED_ARMS]] + [""]
+    table = pd.DataFrame(rows, columns=DECISIONS.columns).astype(_TYPES)
+    table["available"] = [row[5] or offers[bisect_left(last_ids, row[0])] for row in rows]
     del table["observation"]
     if table["name"].isna().all():
         del table["name"]
@@ -44,23 +47,9 @@ def read_history(path: str | Path, *, everything: bool = False) -> pd.DataFrame:
             table[column] = pd.to_datetime(table[column].astype(float), unit="s", utc=True)
     else:
         table = table.drop(columns=["status", *_TIMES])
-    if not any(row[-1] for row in rows):
+    if not any(row[6] for row in rows):
         return table
-    values: list[dict[str, Any]] = [json.loads(row[-1] or "{}") for row in rows]
+    values: list[dict[str, Any]] = [json.loads(row[6] or "{}") for row in rows]
     observations = pd.DataFrame(values)
     taken = {name: f"observation.{name}" for name in table.columns}
     return table.join(observations.rename(columns=taken))
-
-
-def holds_history(path: str | Path) -> bool:
-    """Whether ``open_agent`` made this file.
-
-    Ask before opening it in any other way: closing it would drop this process's locks on it.
-    """
-    if not Path(path).is_file():
-        return False
-    with closing(Database(path)) as database:
-        try:
-            return database.read(lambda: True)
-        except NotAnAgentError:
-            return False

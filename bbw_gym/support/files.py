@@ -1,27 +1,44 @@
 """Replacing a file so that a crash or a power cut leaves the old one or the new one."""
 
 import os
+import secrets
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write, then move it over ``path``, which may be a symlink."""
+    """Yield an empty file to write, then move it over ``path``, which may be a symlink.
+
+    The draft lies beside ``path``, so it gets the permissions that this folder gives new files.
+    """
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as folder:
-        yield (draft := Path(folder, "draft"))
+    draft, is_new = path.with_name(f".{path.name[:40]}-{secrets.token_hex(8)}"), not path.exists()
+    draft.touch(0o666 if is_new else 0o600, exist_ok=False)
+    try:
+        yield draft
         with draft.open("r+b") as file:
-            if path.exists():
+            if not is_new:
                 shutil.copymode(path, draft)
-            os.fsync(file.fileno())
+            _flush(file.fileno())
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     if os.name == "posix":  # Windows cannot open a folder
         descriptor = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _flush(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # some file systems, such as shares, have nothing more than fsync
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -270,12 +270,7 @@ def test_a_kill_before_the_rewrite_is_committed_changes_nothing(durable):
 @posix
 def test_two_processes_find_a_durable_file_outdated_at_the_same_moment(durable):
     def work():
-        def together(self):
-            outdated = is_outdated(self)
-            start.wait(60)
-            return outdated
-
-        is_outdated, Replica.is_outdated = Replica.is_outdated, together
+        start.wait(60)
         with opener() as agent:
             play(agent, 5)
 

@@ -182,7 +182,7 @@ def test_reading_makes_no_file(path):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        ("PRAGMA user_version = 2", "format 2, from a newer"),
+        ("PRAGMA user_version = 3", "format 3, from a newer"),
         ("UPDATE snapshot SET agent = substr(agent, 1, 900)", "damaged"),
         ("DELETE FROM journal WHERE step = 3", "damaged"),
         ("DELETE FROM journal", "damaged"),

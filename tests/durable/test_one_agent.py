@@ -13,7 +13,6 @@ from gymnasium import spaces
 
 from bbw_gym import Problem, load_agent, make_agent, open_agent, read_history
 from bbw_gym.durable import replica
-from bbw_gym.storage.history import holds_history
 from helpers import serve, small
 
 COLOURS = Problem(arms=["red", "blue", "green"])
@@ -274,8 +273,6 @@ def test_the_history_is_a_log_in_which_names_stay_text(opener):
     assert rows == [(name,) for name in names]
     (pupil := make_agent("ucb1", agent.problem)).learn_from(log)
     assert pupil.player.counts.tolist() == np.bincount(log["action"], minlength=5).tolist()
-    assert holds_history(agent.path)
-    assert not holds_history(__file__)
 
 
 def test_a_file_of_format_1_goes_on(opener, tmp_path):

@@ -24,6 +24,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from bbw_gym.storage.open_file import is_database
 from bbw_gym.support.files import replacing
 
 MAGIC = b"bbw-gym agent"
@@ -75,8 +76,22 @@ def holds_code(value: Any) -> bool:
     return isinstance(value, Code)
 
 
+def can_be_saved(value: Any) -> bool:
+    """Whether a file can hold this value."""
+    try:
+        _packed(value, {}, "")
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def write_agent(saved: SavedAgent, path: Path) -> None:
     """Write a file in the newest format, whole or not at all."""
+    if is_database(path):
+        raise ValueError(
+            f"{path} is a database, such as open_agent makes, and saving over it would lose all "
+            "that it holds; name another file"
+        )
     with replacing(path) as draft:
         draft.write_bytes(agent_bytes(saved))
 
@@ -93,6 +108,8 @@ def agent_bytes(saved: SavedAgent) -> bytes:
 
 def read_agent(path: Path) -> tuple[SavedAgent, int]:
     """A file's contents, and the format that it was written in."""
+    if is_database(path):
+        raise ValueError(f"{path} is not a saved bbw-gym agent; if open_agent made it, use that")
     with path.open("rb") as file:
         return agent_from(file, str(path))
 
@@ -101,8 +118,7 @@ def agent_from(file: BinaryIO, path: str) -> tuple[SavedAgent, int]:
     """Like ``read_agent``, for a file that is open. ``path`` is what errors call it."""
     magic, version, digest = (file.readline(100).removesuffix(b"\n") for _ in range(3))
     if magic != MAGIC:
-        hint = "; if open_agent made it, use that" if magic.startswith(b"SQLite") else ""
-        raise ValueError(f"{path} is not a saved bbw-gym agent{hint}")
+        raise ValueError(f"{path} is not a saved bbw-gym agent")
     if version.isdigit() and int(version) > FORMAT:
         raise ValueError(f"{path} has format {int(version)}, from a newer bbw-gym; upgrade it")
     archive = file.read()

@@ -1,0 +1,36 @@
+"""Copying an agent's file while it is in use."""
+
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from bbw_gym.storage.database import Database
+from bbw_gym.storage.errors import DamagedFileError
+from bbw_gym.storage.moment import Moment
+from bbw_gym.storage.open_file import is_database
+from bbw_gym.storage.side_files import side_files
+from bbw_gym.storage.tables import BESIDE_HISTORY, DECISIONS, bring_up_to_date
+from bbw_gym.support.files import replacing
+
+
+def back_up(source: Path, target: Path) -> None:
+    """Copy a file as it is at one moment. Each row is checked, so damage replaces no good copy."""
+    target = target.resolve()
+    with replacing(target) as draft:
+        with closing(Database(source)) as old, closing(Database(draft, "write")) as new:
+            moment = Moment(old, BESIDE_HISTORY)
+            new.transact(lambda: bring_up_to_date(new))
+            history = ((DECISIONS, rows) for rows in moment.decisions())
+            for table, rows in chain(moment.rows.items(), history):
+                new.transact(partial(table.insert_copies, new, rows))
+        _remove_side_files(target)
+
+
+def _remove_side_files(path: Path) -> None:
+    """They would damage the next file of that name. Until it comes, the present one stays whole."""
+    if is_database(path):
+        with closing(Database(path, "write")) as database, suppress(DamagedFileError):
+            database.transact(lambda: None)  # which refuses a database of another kind
+    for each in side_files(path):
+        each.unlink(missing_ok=True)

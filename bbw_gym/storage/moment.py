@@ -1,0 +1,63 @@
+"""Reading a long history as it was at one moment, without holding up those who write to it.
+
+A commit waits for every reader, so the history is read in many brief transactions. They still show
+one moment, because a decision's row changes only once, when it is closed. The first transaction
+notes the last id and the open ones, and a row that has been closed since is shown as it was before.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from bbw_gym.storage.database import Database, Row
+from bbw_gym.storage.tables import DECISIONS, Table, crc
+
+BRIEF = 0.01  # seconds of work in one transaction
+FIRST_BATCH = 16  # rows
+
+
+class Moment:
+    """A file as it was when this was made. ``rows`` has those of the other ``tables``."""
+
+    def __init__(self, database: Database, tables: Sequence[Table]) -> None:
+        def look() -> dict[Table, list[Row]]:
+            [(self._last_id,)] = database.execute("SELECT coalesce(max(id), -1) FROM decisions")
+            self._open = {id for (id,) in database.execute("SELECT id FROM waiting")}
+            self._totals = {table: table.total(database) for table in (DECISIONS, *tables)}
+            return {table: table.unchecked(database) for table in tables}
+
+        self._database = database
+        self.rows: dict[Table, list[Row]] = {}
+        for table, rows in database.transact(look).items():
+            self.rows[table] = table.checked(database, rows)
+            if self._totals[table] is not None:
+                self._check_total(table, sum(row[-1] for row in rows))
+
+    def decisions(self) -> Iterator[list[Row]]:
+        """The rows of ``decisions`` in batches, oldest first. Missing rows show only at the end."""
+        database, last, size, total = self._database, -1, FIRST_BATCH, 0
+        while True:
+            stored, seconds = database.transact(partial(self._batch, last, size))
+            if not stored:
+                break
+            rows = DECISIONS.checked(database, stored)
+            if rows[-1][0] <= last:
+                raise DECISIONS.incomplete(database)
+            for place, row in enumerate(rows):
+                if row[0] in self._open:
+                    rows[place] = row = (*row[:4], None, *row[5:7], "open", row[8], None)
+                    total += crc(row)
+                elif self._totals[DECISIONS] is not None:
+                    total += stored[place][-1]
+            last, size = rows[-1][0], size * 2 if seconds < BRIEF / 2 else max(1, size // 2)
+            yield rows
+        self._check_total(DECISIONS, total)
+
+    def _batch(self, after: int, size: int) -> tuple[list[Row], float]:
+        start, clause = time.perf_counter(), "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+        rows = DECISIONS.unchecked(self._database, clause, after, self._last_id, size)
+        return rows, time.perf_counter() - start
+
+    def _check_total(self, table: Table, found: int) -> None:
+        if self._totals[table] not in (None, found):
+            raise table.incomplete(self._database)

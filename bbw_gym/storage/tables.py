@@ -1,0 +1,179 @@
+"""The tables of an agent's file, whose rows are checked whenever they are read.
+
+Each row ends in ``crc``, a checksum of its other values. The table ``totals`` has the sum of each
+table's checksums, which shows a row that is missing, repeated or out of date. Format 1 had neither,
+and no table ``learned_logs``.
+"""
+
+import json
+import re
+import zlib
+from typing import Any
+
+from bbw_gym.storage.database import APPLICATION_ID, FORMAT, Database, Row
+
+_BATCH = 10_000  # rows
+
+
+def crc(row: Row) -> int:
+    """The CRC-32 of a row's ``ascii`` form, in which a blob stands as a list of its own CRC-32."""
+    if bytes in map(type, row):
+        row = tuple([zlib.crc32(value)] if type(value) is bytes else value for value in row)
+    return zlib.crc32(ascii(row).encode())
+
+
+class Table:
+    """One table. Its methods are called in a transaction, and take and give rows without ``crc``."""
+
+    def __init__(self, name: str, definition: str) -> None:
+        self.name, self.definition = name, definition
+        self.columns = re.findall(r"^ *(\w+) ", definition, re.MULTILINE)
+        self._columns = ", ".join(self.columns)
+        self._insert = f"INSERT INTO {name} ({self._columns}, crc) VALUES "
+        self._insert += f"({'?, ' * len(self.columns)}?)"
+
+    def select(self, database: Database, clause: str = "", *values: Any) -> list[Row]:
+        return self.checked(database, self.unchecked(database, clause, *values))
+
+    def unchecked(self, database: Database, clause: str = "", *values: Any) -> list[Row]:
+        """Rows with their ``crc``, for ``checked``, which needs no transaction."""
+        last = "crc" if database.format > 1 else "'none'"
+        return database.execute(f"SELECT {self._columns}, {last} FROM {self.name} {clause}", values)
+
+    def checked(self, database: Database, rows: list[Row]) -> list[Row]:
+        contents = [row[:-1] for row in rows]
+        for row, content in zip(rows, contents, strict=True):
+            if row[-1] != "none" and row[-1] != crc(content):
+                raise database.damaged(f"a row of its table {self.name} was altered")
+        return contents
+
+    def insert(self, database: Database, *row: Any) -> None:
+        database.execute(self._insert, (*row, 0))
+        self._set_crc(database, "WHERE rowid = last_insert_rowid()")
+
+    def insert_copies(self, database: Database, rows: list[Row]) -> None:
+        """Add rows that were read from such a table."""
+        sealed = [(*row, crc(row)) for row in rows]
+        database.execute_many(self._insert, sealed)
+        self._add_to_total(database, sum(row[-1] for row in sealed))
+
+    def update(self, database: Database, key: int, **changes: Any) -> None:
+        if not self.select(database, "WHERE rowid = ?", key):
+            raise database.damaged(f"a row of its table {self.name} is missing")
+        settings = ", ".join(f"{column} = ?" for column in changes)
+        statement = f"UPDATE {self.name} SET {settings} WHERE rowid = ?"
+        database.execute(statement, (*changes.values(), key))
+        self._set_crc(database, "WHERE rowid = ?", key)
+
+    def delete(self, database: Database, clause: str = "", *values: Any) -> None:
+        self.checked(database, rows := self.unchecked(database, clause, *values))
+        database.execute(f"DELETE FROM {self.name} {clause}", values)
+        self._add_to_total(database, -sum(row[-1] for row in rows))
+
+    def total(self, database: Database) -> int | None:
+        """What the checksums of all its rows must add up to, or None in format 1."""
+        if database.format == 1:
+            return None
+        match database.execute("SELECT total FROM totals WHERE name = ?", (self.name,)):
+            case [(int(total),)]:
+                return total
+        raise database.damaged("its table totals was altered")
+
+    def check_total(self, database: Database) -> None:
+        [(found,)] = database.execute(f"SELECT coalesce(sum(crc), 0) FROM {self.name}")
+        if self.total(database) not in (None, found):
+            raise self.incomplete(database)
+
+    def incomplete(self, database: Database) -> ValueError:
+        return database.damaged(f"rows of its table {self.name} are missing or were altered")
+
+    def _set_crc(self, database: Database, clause: str, *values: Any) -> None:
+        """The row is read back first, since SQLite converts values to their columns' types."""
+        if len(rows := self.unchecked(database, clause, *values)) != 1:
+            raise self.incomplete(database)
+        old, new = rows[0][-1], crc(rows[0][:-1])
+        if not isinstance(old, int):
+            raise self.incomplete(database)
+        database.execute(f"UPDATE {self.name} SET crc = ? {clause}", (new, *values))
+        self._add_to_total(database, new - old)
+
+    def _add_to_total(self, database: Database, change: int) -> None:
+        database.execute("UPDATE totals SET total = total + ? WHERE name = ?", (change, self.name))
+
+    def _add_crcs(self, database: Database) -> None:
+        database.execute(f"ALTER TABLE {self.name} ADD COLUMN crc INTEGER")
+        query = f"SELECT rowid, {self._columns} FROM {self.name} WHERE rowid > ? ORDER BY rowid"
+        last, total = -1, 0
+        while rows := database.execute(f"{query} LIMIT {_BATCH}", (last,)):
+            if rows[-1][0] <= last:
+                raise self.incomplete(database)
+            sums, last = [(crc(row[1:]), row[0]) for row in rows], rows[-1][0]
+            database.execute_many(f"UPDATE {self.name} SET crc = ? WHERE rowid = ?", sums)
+            total += sum(each for each, _ in sums)
+        database.execute("INSERT INTO totals VALUES (?, ?)", (self.name, total))
+
+
+DECISIONS = Table(
+    "decisions",
+    """
+    id INTEGER PRIMARY KEY,
+    action INTEGER NOT NULL,
+    name TEXT,
+    propensity REAL NOT NULL,
+    reward REAL,
+    available TEXT,            -- NULL if every arm of that time was on offer
+    observation TEXT,          -- a JSON object of named values
+    status TEXT NOT NULL,      -- open, settled, expired or cancelled
+    decided_at REAL NOT NULL,  -- seconds since 1970
+    closed_at REAL
+    """,
+)
+ADDED_ARMS = Table(
+    "added_arms",
+    """
+    action INTEGER PRIMARY KEY,
+    name TEXT,
+    after_id INTEGER NOT NULL,  -- the last decision that was made without it
+    earlier_arms TEXT NOT NULL
+    """,
+)
+WAITING = Table(
+    "waiting",
+    """
+    id INTEGER PRIMARY KEY,
+    number INTEGER NOT NULL,  -- how many decisions came before it
+    propensity REAL NOT NULL,
+    decided_at REAL NOT NULL,
+    notes BLOB NOT NULL
+    """,
+)
+SNAPSHOT = Table("snapshot", "agent BLOB NOT NULL")
+JOURNAL = Table("journal", "step INTEGER PRIMARY KEY,\nchecksum INTEGER NOT NULL,\nevent BLOB")
+LEARNED_LOGS = Table("learned_logs", "number INTEGER PRIMARY KEY,\ncontents BLOB NOT NULL")
+
+BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, LEARNED_LOGS)
+
+
+def bring_up_to_date(database: Database) -> None:
+    """Within a transaction, give a new file or one of an earlier format the present tables."""
+    if database.format == FORMAT:
+        return
+    database.execute("CREATE TABLE totals (name TEXT NOT NULL, total INTEGER NOT NULL)")
+    for table in [LEARNED_LOGS] if database.format else [DECISIONS, *BESIDE_HISTORY]:
+        database.execute(f"CREATE TABLE {table.name} ({table.definition})")
+    _make_observations_valid_json(database)
+    for table in (DECISIONS, *BESIDE_HISTORY):
+        table._add_crcs(database)
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {FORMAT}")
+    database.format = FORMAT
+
+
+def _make_observations_valid_json(database: Database) -> None:
+    """Format 1 wrote NaN and Infinity, which JSON lacks."""
+    for id, text in database.execute(
+        "SELECT id, observation FROM decisions"
+        " WHERE instr(observation, 'NaN') OR instr(observation, 'Infinity')"
+    ):
+        valid = json.dumps(json.loads(text, parse_constant=lambda _: None))
+        database.execute("UPDATE decisions SET observation = ? WHERE id = ?", (valid, id))
