@@ -37,14 +37,14 @@ def commit(connection, rounds):
         connection.execute("COMMIT")
 
 
-def rates(folder, name, rounds=400, turns=5):
-    """The two take turns. Each turn has two snapshots in it."""
+def rates(folder, name, rounds=200, turns=3):
+    """The two take turns. Each turn has one snapshot in it."""
     with (
         closing(sqlite3.connect(folder / f"bare-{name}.sqlite", isolation_level=None)) as bare,
         bbw_gym.open_agent(folder / f"{name}.sqlite", name, PROBLEM, seed=0) as agent,
     ):
         bare.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
             "CREATE TABLE bare (id INTEGER PRIMARY KEY, action INTEGER, reward REAL)"
         )
         times = [
@@ -54,7 +54,7 @@ def rates(folder, name, rounds=400, turns=5):
     return f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"
 
 
-def opening(folder, decisions=1_000_000, made=10_000, places=10):
+def opening(folder, decisions=1_000_000, made=2000, places=10):
     """Both files are opened at places all along the way from one snapshot to the next.
 
     Of the long history, so many decisions are really ``made``. The others are copies of their rows.

@@ -452,7 +452,7 @@ class AlgorithmAgent:
         own = self.store.own_rows(int(rows["id"].min()), int(rows["id"].max()))
         is_new, number, source = unlearned_rows(rows, self.store.learned_logs(), own)
         if is_new.any():
-            self._learn_batch(log if is_new.all() else _only(log, np.flatnonzero(is_new)))
+            self._learn_batch(log if is_new.all() else log.take(np.flatnonzero(is_new)))
             self.store.keep_learned_log(number, source)
 
     def _learn_batch(self, log: Log) -> None:
@@ -570,10 +570,3 @@ class AlgorithmAgent:
             for place, agent in enumerate(self._with_specialists()):
                 role = f"specialist {place}" if place else "agent"
                 agent.player.rng.bit_generator.state = stream(role, seed).bit_generator.state
-
-
-def _only(log: Log, rows: Indices) -> Log:
-    """What learning reads of a log, for some of its rows."""
-    propensities = None if log.propensities is None else log.propensities[rows]
-    observations = None if log.observations is None else [log.observations[row] for row in rows]
-    return Log(log.arms[rows], log.rewards[rows], propensities, observations, None)

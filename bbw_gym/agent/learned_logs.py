@@ -29,7 +29,7 @@ def learned_log(ids: Any, arms: Any, rewards: Any) -> LearnedLog:
 
 def rows_of(log: Log) -> LearnedLog | None:
     """A log's rows, or None if it has no ids. A column that repeats a value holds no ids."""
-    if log.ids is None:
+    if log.ids is None or log.counts is not None:  # a row of totals is no one decision
         return None
     ids = [_as_number(str(cell).strip()) for cell in log.ids.tolist()]
     return learned_log(ids, log.arms, log.rewards) if len(set(ids)) == len(ids) else None

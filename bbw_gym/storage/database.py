@@ -116,7 +116,7 @@ class Database:
             file.take_turn(self.path)
         if self._connection is None:
             refuse_strays(file, self.path)
-            # Even a reader of a write-ahead log makes files, which its owner may not be able to use.
+            # Even a reader of a write-ahead log makes files, which can shut its owner out.
             needs_copy = not self.writes and uses_write_ahead_log(file, self.path)
             if not (needs_copy and self._connect_to_copy(file)):
                 self._connect(self.path, "rw" if self.writes else "ro")

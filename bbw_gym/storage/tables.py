@@ -23,7 +23,7 @@ def crc(row: Row) -> int:
 
 
 class Table:
-    """One table. Its methods are called in a transaction, and take and give rows without ``crc``."""
+    """One table. Its methods run in a transaction, and take and give rows without ``crc``."""
 
     def __init__(self, name: str, definition: str) -> None:
         self.name, self.definition = name, definition

@@ -114,7 +114,7 @@ def test_a_full_disk_loses_nothing(path, limit):
         if limit == "pages":
             agent._database.execute("PRAGMA max_page_count = 30")
         else:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, usual[1]))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, usual[1]))
         try:
             with pytest.raises(OSError, match="full") as caught:
                 fill()
