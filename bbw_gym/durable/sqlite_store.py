@@ -16,7 +16,7 @@ from bbw_gym.agent.tickets import Ticket
 from bbw_gym.durable.journal import CANCELLED, DECIDED, HEAD, LEARNED, SETTLED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.storage.database import Row
-from bbw_gym.storage.tables import DECISIONS, LEARNED_LOGS, WAITING, Table
+from bbw_gym.storage.tables import DECISIONS, LEARNED_LOGS, WAITING, CheckedTable
 from bbw_gym.tables.log_format import observation_columns, offer_text
 
 # An id is the time of its decision, unless that is not past the last id. So even a file that was
@@ -135,7 +135,7 @@ class SqliteStore(DecisionStore):
             raise self.database.damaged("the notes of an open decision were altered")
         return self.codec.unpacked(packed)
 
-    def _row(self, table: Table, id: int) -> Row | None:
+    def _row(self, table: CheckedTable, id: int) -> Row | None:
         id = min(id, self.last_id + 1)  # a larger one may not fit SQLite's integers
         rows = table.select(self.database, "WHERE id = ?", id)
         return rows[0] if rows else None

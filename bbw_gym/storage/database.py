@@ -57,6 +57,7 @@ class Database:
         self.lock = file.lock
         self._file: OpenFile | None = file  # None once this is closed
         self._connection: sqlite3.Connection | None = None
+        self._is_set_up = False  # whether the connection has its settings
         self._copies = ExitStack()  # the temporary folder of a reader's own copy
         forks.watch(self, self.lock, before=Database._disconnect)
 

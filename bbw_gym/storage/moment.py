@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from bbw_gym.storage.database import Database, Row
-from bbw_gym.storage.tables import DECISIONS, Table, crc
+from bbw_gym.storage.tables import DECISIONS, CheckedTable, crc
 
 BRIEF = 0.01  # seconds of work in one transaction
 FIRST_BATCH = 16  # rows
@@ -19,15 +19,15 @@ FIRST_BATCH = 16  # rows
 class Moment:
     """A file as it was when this was made. ``rows`` has those of the other ``tables``."""
 
-    def __init__(self, database: Database, tables: Sequence[Table]) -> None:
-        def look() -> dict[Table, list[Row]]:
+    def __init__(self, database: Database, tables: Sequence[CheckedTable]) -> None:
+        def look() -> dict[CheckedTable, list[Row]]:
             [(self._last_id,)] = database.execute("SELECT coalesce(max(id), -1) FROM decisions")
             self._open = {id for (id,) in database.execute("SELECT id FROM waiting")}
             self._totals = {table: table.total(database) for table in (DECISIONS, *tables)}
             return {table: table.unchecked(database) for table in tables}
 
         self._database = database
-        self.rows: dict[Table, list[Row]] = {}
+        self.rows: dict[CheckedTable, list[Row]] = {}
         for table, rows in database.transact(look).items():
             self.rows[table] = table.checked(database, rows)
             if self._totals[table] is not None:
@@ -58,6 +58,6 @@ class Moment:
         rows = DECISIONS.unchecked(self._database, clause, after, self._last_id, size)
         return rows, time.perf_counter() - start
 
-    def _check_total(self, table: Table, found: int) -> None:
+    def _check_total(self, table: CheckedTable, found: int) -> None:
         if self._totals[table] not in (None, found):
             raise table.incomplete(self._database)

@@ -22,7 +22,7 @@ def crc(row: Row) -> int:
     return zlib.crc32(ascii(row).encode())
 
 
-class Table:
+class CheckedTable:
     """One table. Its methods run in a transaction, and take and give rows without ``crc``."""
 
     def __init__(self, name: str, definition: str) -> None:
@@ -113,7 +113,7 @@ class Table:
         database.execute("INSERT INTO totals VALUES (?, ?)", (self.name, total))
 
 
-DECISIONS = Table(
+DECISIONS = CheckedTable(
     "decisions",
     """
     id INTEGER PRIMARY KEY,
@@ -128,7 +128,7 @@ DECISIONS = Table(
     closed_at REAL
     """,
 )
-ADDED_ARMS = Table(
+ADDED_ARMS = CheckedTable(
     "added_arms",
     """
     action INTEGER PRIMARY KEY,
@@ -137,7 +137,7 @@ ADDED_ARMS = Table(
     earlier_arms TEXT NOT NULL
     """,
 )
-WAITING = Table(
+WAITING = CheckedTable(
     "waiting",
     """
     id INTEGER PRIMARY KEY,
@@ -147,9 +147,11 @@ WAITING = Table(
     notes BLOB NOT NULL
     """,
 )
-SNAPSHOT = Table("snapshot", "agent BLOB NOT NULL")
-JOURNAL = Table("journal", "step INTEGER PRIMARY KEY,\nchecksum INTEGER NOT NULL,\nevent BLOB")
-LEARNED_LOGS = Table("learned_logs", "number INTEGER PRIMARY KEY,\ncontents BLOB NOT NULL")
+SNAPSHOT = CheckedTable("snapshot", "agent BLOB NOT NULL")
+JOURNAL = CheckedTable(
+    "journal", "step INTEGER PRIMARY KEY,\nchecksum INTEGER NOT NULL,\nevent BLOB"
+)
+LEARNED_LOGS = CheckedTable("learned_logs", "number INTEGER PRIMARY KEY,\ncontents BLOB NOT NULL")
 
 BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, LEARNED_LOGS)
 
