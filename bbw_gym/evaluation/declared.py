@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from bbw_gym.agent.saving.agent_file import agent_from
 from bbw_gym.problem.problem import UNBOUNDED
 from bbw_gym.storage.database import Database
-from bbw_gym.storage.history import holds_history
+from bbw_gym.storage.open_file import is_database
+from bbw_gym.storage.tables import SNAPSHOT
 
 
 class Declared(NamedTuple):
@@ -19,13 +20,12 @@ class Declared(NamedTuple):
 
 def declared_in(log: Any) -> Declared:
     """What a file of ``open_agent`` declares. Any other log declares nothing."""
-    if not (isinstance(log, str | Path) and holds_history(log)):
+    if not (isinstance(log, str | Path) and is_database(log)):
         return Declared()
     with closing(Database(log)) as database:
-        row = database.read(lambda: database.execute("SELECT agent FROM snapshot").fetchone())
-        if row is None or not isinstance(row[0], bytes):
+        if not (rows := database.transact(lambda: SNAPSHOT.select(database))):
             raise database.damaged("it has no snapshot")
-    saved, _ = agent_from(io.BytesIO(row[0]), f"the snapshot in {log}")
+    saved, _ = agent_from(io.BytesIO(rows[0][0]), f"the snapshot in {log}")
     problem = saved.problem
     bounds = UNBOUNDED if problem["unbounded_noise"] else problem["reward_range"]
     arms = list(problem["arm_names"]) or problem["arms"]
