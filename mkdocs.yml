@@ -31,6 +31,7 @@ nav:
       - durable.md
       - logs.md
       - evaluation.md
+      - readout.md
   - Teaching:
       - repository/examples/labs/README.md
       - grading.md

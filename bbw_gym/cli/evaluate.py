@@ -33,6 +33,12 @@ def evaluate(
     available: Column = None,
     feature: Annotated[list[str] | None, typer.Option(help="A column of the observation.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
+    versus: Annotated[
+        str | None, typer.Option(help="The arm, policy or agent to compare the others with.")
+    ] = None,
+    doubly_robust: Annotated[
+        bool, typer.Option("--doubly-robust", help="Use a linear model of the rewards too.")
+    ] = False,
     seed: Annotated[int, typer.Option(help="For the replays.", min=0)] = 0,
     runs: Annotated[int | None, typer.Option(help="Replays of each agent.", min=2)] = None,
 ) -> None:
@@ -64,11 +70,17 @@ def evaluate(
         "decimal": decimal,
         "count": count,
     }
-    table = bbw_gym.evaluate(log, entrants, seed=seed, runs=runs, **columns)
-    figures = table[["value", "low", "high"]].map("{:#.4g}".format, na_action="ignore")
+    versus = f"always {versus}" if versus in (arm or []) else versus
+    model = "linear" if doubly_robust else None
+    table = bbw_gym.evaluate(
+        log, entrants, versus=versus, reward_model=model, seed=seed, runs=runs, **columns
+    )
+    estimates = table.filter(regex="value|low|high|difference")
+    figures = estimates.map("{:#.4g}".format, na_action="ignore")
     effective = table["effective"].map("{:,.0f}".format, na_action="ignore")
     shown = pd.concat([table["method"], figures, effective], axis=1).astype(object).fillna("-")
-    say(f"Mean reward per decision. The log itself earned {table['logged'].iloc[0]:#.4g}.")
+    if table["logged"].notna().any():
+        say(f"Mean reward per decision. The log itself earned {table['logged'].iloc[0]:#.4g}.")
     print_table(shown.reset_index(names="entrant"))
     for label, remark in table["note"][table["note"] != ""].items():
         say(f"{label}: {remark}")

@@ -12,6 +12,7 @@ Waudby-Smith, Wu, Ramdas, Karampatziakis and Mineiro, Anytime-valid off-policy i
 contextual bandits, Theorem 2.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,14 @@ class ArmSums(NamedTuple):
         variance = np.maximum(self.ww - self.w, 0)
         return DEVIATIONS * np.sqrt(variance) + ROUNDING * (self.w - self.plays)
 
+    def mean_residual(self, centre: float) -> Any:
+        """The residuals per round. Weights beyond the number of rounds are scaled down."""
+        return self.residuals(centre) / np.maximum(np.maximum(self.rounds, self.w), 1)
+
+    def estimates(self, centre: Any) -> Any:
+        """The mean increment, and the weighted mean, which rounded propensities do not shift."""
+        return np.array([centre + self.residuals(centre) / np.maximum(self.rounds, 1), self.mean])
+
     def residuals(self, centre: Any) -> Any:
         return self.wr - centre * self.w
 
@@ -76,11 +85,16 @@ def row_terms(weights: Vector, rewards: Vector) -> list[Vector]:
 def value_interval(arm: ArmSums, error: float) -> tuple[Vector, Vector]:
     """The ends of the interval for each arm's mean reward over its rounds."""
     n, level = np.maximum(arm.rounds, 1), error / 2 * NO_FLOOR_SHARE
-    low = (arm.residuals(0) - boundary(arm.squares(0), level)) / n
-    high = 1 + (arm.residuals(1) + boundary(arm.squares(1), level)) / n
-    centre, radius = _best_centre(arm.squares(CENTRES[:, None]), arm.floor, error / 2)
-    middle, radius = centre + arm.residuals(centre) / n, np.where(arm.has_floor, radius / n, np.inf)
-    return _narrower((low, high), (middle - radius, middle + radius), arm.mean, 0)
+    low = arm.mean_residual(0) - boundary(arm.squares(0), level) / n
+    high = 1 + arm.mean_residual(1) + boundary(arm.squares(1), level) / n
+    squares = arm.squares(CENTRES[:, None])
+    centre, above = _best_centre(squares, arm.floor, error / 2)
+    top = arm.estimates(centre).max(axis=0) + above / n
+    centre, below = _best_centre(squares, arm.floor, error / 4)
+    counted = least_rate(arm.floor * arm.wr, error / 4) / arm.floor / np.maximum(n, arm.w)
+    bottom = np.maximum(arm.estimates(centre).min(axis=0) - below / n, counted)
+    with_floor = np.where(arm.has_floor, bottom, 0), np.where(arm.has_floor, top, 1)
+    return _narrower((low, high), with_floor, arm.mean, 0)
 
 
 def lift_interval(arm: ArmSums, control: ArmSums, error: float) -> tuple[Vector, Vector]:
@@ -89,26 +103,46 @@ def lift_interval(arm: ArmSums, control: ArmSums, error: float) -> tuple[Vector,
 
     def least(one: ArmSums, other: ArmSums) -> Any:
         radius = boundary(one.squares(0) + other.squares(1), level)
-        return (one.residuals(0) - other.residuals(1) - radius) / n - 1
+        return one.mean_residual(0) - other.mean_residual(1) - radius / n - 1
 
     squares = arm.squares(CENTRES[:, None]) + control.squares(CENTRES[:, None])
     centre, radius = _best_centre(squares, np.minimum(arm.floor, control.floor), error / 2)
-    middle = (arm.residuals(centre) - control.residuals(centre)) / n
+    lifts = arm.estimates(centre) - control.estimates(centre)
     radius = np.where(arm.has_floor & control.has_floor, radius / n, np.inf)
     without_floor = least(arm, control), -least(control, arm)
-    return _narrower(without_floor, (middle - radius, middle + radius), arm.mean - control.mean, -1)
+    with_floor = lifts.min(axis=0) - radius, lifts.max(axis=0) + radius
+    return _narrower(without_floor, with_floor, arm.mean - control.mean, -1)
 
 
 def boundary(squares: Any, error: Any) -> Any:
     """The sum that residuals of at least -1 ever pass with at most the chance ``error``.
 
     >>> round(float(boundary(250.0, 0.05)))
-    51
+    52
     """
-    low, high = 0 * squares, 2 * _rough_boundary(squares, error)
-    for _ in range(32):
+    reach = 2 * _rough_boundary(squares, error)
+    return _first(lambda total: log_mixture(total, squares) >= -np.log(error), reach)
+
+
+def least_rate(total: Any, error: float) -> Any:
+    """A lower bound, at all times, on the summed means of amounts in [0, 1] with this total.
+
+    It is tighter than ``boundary`` for a few successes. If the means sum to k, then
+    x^total exp(k - x k) is a supermartingale for each x > 0, and we mix those with weights exp(-x).
+
+    >>> round(float(least_rate(12.0, 0.0125)), 1)
+    3.3
+    """
+    evidence = gammaln(total + 1) + np.log(error)
+    return _first(lambda k: evidence + k < (total + 1) * np.log1p(k), total)
+
+
+def _first(holds: Callable[[Any], Any], high: Any) -> Any:
+    """For each entry, the point between 0 and ``high`` from which on a condition holds."""
+    low = 0 * high
+    for _ in range(40):
         middle = (low + high) / 2
-        is_past = log_mixture(middle, squares) >= -np.log(error)
+        is_past = holds(middle)
         low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
     return high
 

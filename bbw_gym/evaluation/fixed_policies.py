@@ -131,7 +131,8 @@ class FixedPolicies:
                 label, count = arm_label(self.problem, arm), np.sum(arms[absent] == arm)
                 raise Unanswerable(f"{label} was not on offer in {count:,} rows where it plays it")
         plays = np.bincount(arms, self.log.sizes, self.problem.arms)
-        return PolicyChoices((arms == self.log.arms).astype(np.float64), plays.astype(np.float64))
+        chances = (arms == self.log.arms).astype(np.float64)
+        return PolicyChoices(chances, plays.astype(np.float64), arms)
 
     def _of_chances(self, chances: Matrix) -> PolicyChoices:
         """A distribution for each row, or one for all. It is conditioned on each row's offer."""
@@ -142,7 +143,7 @@ class FixedPolicies:
                 raise Unanswerable(f"none of its arms was on offer in {without_arm:,} rows")
             chances /= chances.sum(axis=1, keepdims=True)
         plays = np.einsum("r,ra->a", self.log.sizes, chances)
-        return PolicyChoices(chances[np.arange(self.rows), self.log.arms], plays)
+        return PolicyChoices(chances[np.arange(self.rows), self.log.arms], plays, chances)
 
 
 def _arms_by_answer(answers: Iterable[Any], reader: ArmReader) -> dict[Any, int]:

@@ -26,6 +26,13 @@ class PolicyChoices(NamedTuple):
 
     chances: Vector  # for each row, the probability that it plays the logged arm
     plays: Vector  # for each arm, in how many rows it is expected to play it
+    by_row: Indices | Matrix  # each row's arm, or its probability for each arm
+
+    def expected(self, rewards: Matrix) -> Vector:
+        """The policy's mean reward in each row, given each arm's."""
+        if self.by_row.ndim == 1:
+            return np.asarray(rewards[np.arange(len(rewards)), self.by_row.astype(np.int64)])
+        return np.asarray(np.einsum("ra,ra->r", self.by_row, rewards))
 
 
 def arm_label(problem: Problem, arm: int) -> str:
@@ -74,7 +81,7 @@ class Overlap:
         rows, sizes = len(self.log.arms), self.log.sizes
         yield "over the whole log", np.zeros(rows, np.int64), np.array([float(sizes.sum())])
         yield "for one of the arms", self.log.arms, choices.plays
-        for place, column in enumerate(self._features.T):
+        for place, column in enumerate(self.features.T):
             sample = column[:: max(1, rows // SAMPLE)]
             edges = np.unique(sample)
             if len(edges) > BINS:
@@ -84,7 +91,8 @@ class Overlap:
             yield where, regions, np.bincount(regions, sizes).astype(np.float64)
 
     @cached_property
-    def _features(self) -> Matrix:
+    def features(self) -> Matrix:
+        """Each row's observation as numbers."""
         seen, space = self.log.observations, self.problem.observation_space
         if seen is None:
             return np.zeros((len(self.log.arms), 0))

@@ -27,6 +27,7 @@ from bbw_gym.support.arrays import Matrix
 COLUMNS = ["value", "low", "high", "lift", "lift_low", "lift_high"]
 ERROR = 1 - CONFIDENCE
 LEAST_PROPENSITY = 1e-100  # so that the squares of the weights stay finite
+STARVED = 0.05  # the part of an even share below which the verdict advises a min_share
 NAMED = 3  # how many arms a sentence lists
 
 
@@ -109,7 +110,7 @@ def readout(
     base = _control_arm(control, problem, labels, columns.get("arms"))
     least, span, obstacle = _reward_scale(decisions, bounds)
     sums = _LogSums(decisions._replace(rewards=(decisions.rewards - least) / span), problem.arms)
-    own = sums.of_arms()
+    own = sums.overall
     values = least + span * np.array([own.mean, *value_interval(own, ERROR)])
     lifts = span * sums.lifts_over(base)
     for arm in np.flatnonzero(own.is_overweight)[:1]:
@@ -127,12 +128,13 @@ def readout(
         rivals = [arm for arm in np.flatnonzero(~(behind[2] < 0)) if arm != leader]
         winner = None if rivals else labels[leader]
         verdict = _verdict(labels, lifts, base, leader, rivals)
-        if rivals and (starved := [arm for arm in (leader, *rivals) if not own.has_floor[arm]]):
+        is_starved = ~own.has_floor | (own.floor < STARVED / problem.arms)
+        if rivals and (starved := [arm for arm in (leader, *rivals) if is_starved[arm]]):
             verdict += (
                 f" At times {_listed(labels, starved)} had almost no chance of being played, which "
                 "keeps the intervals wide; give the agent a min_share."
             )
-    verdict += f" {note}." if note else ""
+    verdict += f" So far {note}." if note else ""
     return _readout(np.vstack([values, lifts]), labels, verdict, winner, labels[base])
 
 
@@ -146,18 +148,19 @@ class _LogSums:
         self.terms = [self.sizes * term for term in row_terms(1 / propensities, log.rewards)]
         self.floors = np.ones(arms)
         np.minimum.at(self.floors, log.arms, propensities)
+        self.overall = self.of_arms(slice(None))
 
-    def of_arms(self, rows: Any = slice(None)) -> ArmSums:
+    def of_arms(self, rows: Any) -> ArmSums:
         """For each arm, over those of the rows in which it was on offer."""
         played = self.log.arms[rows]
         sums: list[Any] = [np.bincount(played, term[rows], self.arms) for term in self.terms]
-        return ArmSums(*self._where_offered([self.sizes], rows), self.floors, *sums)  # type: ignore[call-arg]
+        return ArmSums(self._where_offered([self.sizes], rows)[0], self.floors, *sums)
 
     def lifts_over(self, base: int) -> Matrix:
         """Each arm's lift and the ends of its interval, over the rounds that offered both arms."""
         offers = self.log.offers
-        own = self.of_arms(slice(None) if offers is None else offers[:, base])
-        sums = self._where_offered(self.terms, self.log.arms == base)
+        own = self.overall if offers is None else self.of_arms(offers[:, base])
+        sums = self._where_offered(self.terms, np.flatnonzero(self.log.arms == base))
         other = ArmSums(own.rounds, np.full(self.arms, self.floors[base]), *sums)
         error = ERROR / (self.arms - 1)
         lifts = np.array([own.mean - other.mean, *lift_interval(own, other, error)])
@@ -221,11 +224,13 @@ def _verdict(labels: list[Any], lifts: Matrix, base: int, leader: int, rivals: l
     )
     if not rivals:
         return f"The winner is {labels[leader]!r}, and you may stop the test. Arm {figures}."
-    beats = f"{labels[leader]!r} beats the control, but" if low > 0 else f"{labels[leader]!r}"
-    return (
-        f"There is no winner yet, so keep the test running. Arm {figures}. Arm {beats} has not "
-        f"been shown to beat {_listed(labels, rivals)}."
-    )
+    verdict = f"There is no winner yet, so keep the test running. Arm {figures}."
+    if len(labels) > 2:
+        beats = "beats the control, but" if low > 0 and arm == leader else "leads, but"
+        verdict += (
+            f" Arm {labels[leader]!r} {beats} may be no better than {_listed(labels, rivals)}."
+        )
+    return verdict
 
 
 def _listed(labels: list[Any], arms: Sequence[Any]) -> str:

@@ -4,15 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import gammainc, ndtr
+from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from bbw_gym.experiments.results.statistics import CONFIDENCE
 from bbw_gym.support.arrays import Vector
 
 MIN_EFFECTIVE = 10
 IMAGINED = 0.5  # the size of the imagined row, as in Jeffreys' interval for a proportion
+LUCK = 4  # more rows, for uneven weights near MIN_EFFECTIVE; set by simulation
 TAIL_SIZE = 5  # how many of the highest rewards show the tail
 TAIL_FACTOR = 6  # set by simulation, for intervals that cover log-normal and normal rewards
+LONGER = 12  # a heavy tail is followed as far as a log that is so many times as long would show it
+MAX_TAIL_INDEX = 1.5
 
 
 class Unanswerable(Exception):
@@ -54,10 +57,8 @@ def weighted_mean(
     counts = np.broadcast_to(counts, weights.shape)[weights > 0]
     weights, rewards = weights[weights > 0] / weights.max(), rewards[weights > 0]
     value = float((counts * weights) @ rewards / np.sum(counts * weights))
-    least, most = (-_extreme(-rewards), _extreme(rewards)) if np.ptp(rewards) else bounds
-    if not 0 < most - least < np.inf:
-        raise Unanswerable("every reward is the same, and the problem has no finite reward_range")
-    counts, weights = np.append(counts, IMAGINED), np.append(weights, 1.0)
+    least, most = extreme_rewards(rewards, bounds)
+    counts, weights = np.append(counts, imagined_rows(weights, counts)), np.append(weights, 1.0)
 
     def end(imagined: float, level: float) -> float:
         scaled = (np.append(rewards, imagined) - least) / (most - least)
@@ -68,6 +69,24 @@ def weighted_mean(
     return Estimate(value, min(low, value), max(high, value), effective)
 
 
+def imagined_rows(weights: Vector, counts: Any) -> float:
+    """Half a row, and more where a few uneven weights only just give an answer.
+
+    An agent that learns goes on playing a poor arm only while it is lucky, so such logs flatter it.
+    """
+    effective = max(effective_size(weights, counts), MIN_EFFECTIVE)
+    unevenness = max(0.0, 1 - effective / float(np.sum(counts)))
+    return IMAGINED + LUCK * unevenness * MIN_EFFECTIVE / effective
+
+
+def extreme_rewards(rewards: Vector, bounds: tuple[float, float]) -> tuple[float, float]:
+    """The lowest and highest reward to imagine. They are ``bounds`` if all rewards are the same."""
+    least, most = (-_extreme(-rewards), _extreme(rewards)) if np.ptp(rewards) else bounds
+    if not 0 < most - least < np.inf:
+        raise Unanswerable("every reward is the same, and the problem has no finite reward_range")
+    return least, most
+
+
 def _extreme(rewards: Vector) -> float:
     """A reward that a longer log might hold: past the highest, the more so the heavier the tail.
 
@@ -75,11 +94,40 @@ def _extreme(rewards: Vector) -> float:
     (1.0, 3.5)
     """
     median = np.median(rewards)
-    top = np.sort(rewards[rewards > median])[-TAIL_SIZE:]
-    if not len(top):
+    excess = np.sort(rewards[rewards > median]) - median
+    if not len(excess):
         return float(median)
-    spread = top[-1] - top[0]
-    return float(top[-1] + TAIL_FACTOR * spread * (spread / (top[-1] - median)) ** 2)
+    spread = np.ptp(excess[-TAIL_SIZE:])
+    beyond = excess[-1] + TAIL_FACTOR * spread * (spread / excess[-1]) ** 2
+    return float(median + max(beyond, _power_law_extreme(excess)))
+
+
+def _power_law_extreme(excess: Vector) -> float:
+    """The highest of ``LONGER`` times as many sorted amounts, by Hill's estimate of their tail.
+
+    It is 0 if they are too few, or if the highest recurs, as it does on a scale or at a cap.
+    """
+    size = min(len(excess) // 2, int(2 * np.sqrt(len(excess))))
+    if size < TAIL_SIZE or excess[-1] == excess[-2]:
+        return 0.0
+    threshold = excess[-size - 1]
+    index = min(np.log(excess[-size:] / threshold).mean(), MAX_TAIL_INDEX)
+    return float(threshold * (LONGER * size) ** index)
+
+
+def quantile_of_sum(terms: Vector, counts: Vector, level: float) -> float:
+    """A quantile of sum(terms x Gamma(counts)), by the same law as in ``_chance_below_0``."""
+    if not (scale := np.abs(terms).max()):
+        return 0.0
+    terms = terms / scale
+    sd = np.sqrt(counts @ terms**2)
+    skew = 2 * (counts @ terms**3) / sd**3
+    if abs(skew) < 1e-4:
+        z = ndtri(level)
+    else:
+        shape = 4 / skew**2
+        z = (gammaincinv(shape, level if skew > 0 else 1 - level) - shape) * skew / 2
+    return float(scale * (counts @ terms + sd * z))
 
 
 def _chance_below_0(terms: Vector, counts: Vector) -> float:

@@ -10,6 +10,7 @@ from bbw_gym.support.arrays import Mask
 from bbw_gym.tables.table import Table
 
 MAX_OPEN = 0.01  # the share of the decisions in a stretch that may be open
+MIN_STRETCH = 10  # a shorter stretch may hold only the outcomes that come first
 STATUSES = ["open", "settled", "expired", "cancelled"]
 
 
@@ -43,7 +44,7 @@ def finished_stretch(table: Table, id: str | None, open_ids: Any) -> tuple[Table
     open_before = np.searchsorted(waiting, in_order)
     ends = in_order[open_before <= MAX_OPEN * (open_before + np.arange(1, len(closed) + 1))]
     count = f"{len(waiting):,} of {len(waiting) + len(closed):,} decisions are still open"
-    if not len(ends):
+    if not len(ends) or (len(waiting) and np.sum(closed <= ends[-1]) < MIN_STRETCH):
         raise TooEarly(f"{count}, and the outcomes that come first may be unlike the rest")
     judged = closed <= ends[-1]
     note = f"{count}, so only the first {judged.sum():,} with outcomes count" * bool(len(waiting))

@@ -229,3 +229,63 @@ def test_replay_does_not_blame_exact_propensities_for_being_uneven(seed):
     log["propensity"] = chances[np.arange(10_000), arms]
     note = evaluate(log, "thompson", runs=2)["note"].iloc[0]
     assert re.match("over its first|no answer: replay gives only", note)
+
+
+def test_a_paired_difference_is_narrow_where_policies_mostly_agree():
+    entrants = {"old": [0.5, 0.3, 0.2], "new": [0.5, 0.25, 0.25], "same": [0.5, 0.3, 0.2]}
+    table = evaluate(logged(), entrants | {"agent": First, "none": 5}, versus="old", runs=2)
+    new, agent = table.loc["new"], table.loc["agent"]
+    assert new["difference"] == pytest.approx(new["value"] - table.loc["old", "value"])
+    assert new["difference_low"] < 0.0025 < new["difference_high"]
+    assert new["difference_high"] - new["difference_low"] < (new["high"] - new["low"]) / 4
+    assert not table.loc[["old", "same"], "difference":"difference_high"].any(axis=None)
+    assert agent["difference_low"] == agent["low"] - table.loc["old", "high"]
+    assert np.isnan(table.loc["none", "difference"])
+    with pytest.raises(ValueError, match="not one of the entrants"):
+        evaluate(logged(99), entrants, versus="older")
+
+
+@pytest.mark.parametrize("model", [None, "linear"])
+def test_differences_and_doubly_robust_values_cover(model):
+    covered = np.zeros(2)
+    for seed in range(100):
+        log = logged(600, means=MEANS / 4, seed=seed)
+        row = evaluate(log, [rule, 1], versus=1, reward_model=model).loc["rule"]
+        holds_difference = row["difference_low"] < 0.3 / 4 < row["difference_high"]
+        covered += [row["low"] < 0.65 / 4 < row["high"], holds_difference]
+    assert (covered >= 92).all()
+
+
+def test_a_reward_model_narrows_the_interval_and_a_wrong_one_adds_no_bias():
+    class Memoriser:
+        def fit(self, features, rewards):
+            self.known = dict(zip(features[:, 0], rewards, strict=True))
+
+        def predict(self, features):
+            return [self.known.get(x, 9.0) for x in features[:, 0]]
+
+    log, rng = logged(chances=[[0.1, 0.1, 0.8]] * 2), np.random.default_rng(1)
+    log["x0"] = np.linspace(0, 10, len(log))
+    log["reward"] = log["x0"] + log["action"] + rng.normal(0, 0.2, len(log))
+    plain, linear, wrong = (
+        evaluate(log, 0, reward_model=model).loc[0] for model in (None, "linear", Memoriser())
+    )
+    assert linear["method"] == "doubly robust"
+    assert linear["value"] == pytest.approx(5, abs=0.05)
+    assert linear["high"] - linear["low"] < (plain["high"] - plain["low"]) / 2
+    assert wrong["value"] == pytest.approx(plain["value"])  # it never saw the rows that it predicts
+
+
+def test_the_interval_covers_a_very_heavy_tail():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        rewards = (rng.random(500) < 0.2) * rng.lognormal(-4.5, 3, 500)
+        _, low, high, _ = weighted_mean(np.ones(500), rewards, (0, 1))
+        covered += low <= 0.2 <= high
+    assert covered >= 188
+
+
+def test_a_few_uneven_weights_allow_for_the_luck_that_kept_the_arm_in_play():
+    weights, rewards = np.tile([1.0, 1, 1, 1, 10, 10], 6), np.tile([0.0, 1], 18)
+    uneven = weighted_mean(weights, rewards, (0, 1))
+    assert uneven.low < stats.beta.ppf(0.025, uneven.effective / 2, uneven.effective / 2 + 1.5)
