@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bbw_gym.evaluation.declared import declared_in
 from bbw_gym.evaluation.fixed_policies import FixedPolicies
 from bbw_gym.evaluation.influence import Influence
 from bbw_gym.evaluation.learning_agents import maker_of
@@ -76,6 +77,9 @@ def evaluate(
     model = None if reward_model is None else checked_model(reward_model)
     index = pd.Index(list(labelled), tupleize_cols=False)
     shown = COLUMNS if versus is None else [*COLUMNS[:3], *DIFFERENCES, *COLUMNS[3:]]
+    if problem is None and columns.get("arms") is None:
+        names = declared_in(log).arms  # a young history may lack some of them
+        columns["arms"] = names if isinstance(names, list) else None
     try:
         decisions, known, waiting = read_finished_log(log, problem, **columns)
     except TooEarly as reason:

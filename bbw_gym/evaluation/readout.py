@@ -94,8 +94,9 @@ def readout(
     bounds, first = declared.reward_bounds, declared.first_action
     if problem is not None:
         bounds = problem.reward_bounds
-    elif columns.get("arms") is None:
-        columns["arms"] = declared.arms
+    else:
+        columns["features"] = []  # a readout does not use them
+        columns["arms"] = declared.arms if columns.get("arms") is None else columns["arms"]
     if reward_range is not None:
         bounds = checks.reward_range(reward_range, finite=False)
     try:

@@ -134,6 +134,8 @@ def test_an_agents_file_declares_its_arms_and_range(tmp_path):
         assert list(readout(path).index) == ["old", "new"]
         assert "too early" in readout(path, "old").verdict
         assert "too early" in evaluate(agent.history(), "old")["note"].iloc[0]
+        agent.settle(agent.decide().id, 2.0)
+        assert evaluate(path, ["old", "new"])["note"].str.startswith("no answer").all()
         for _ in range(30):
             agent.settle(agent.decide().id, 2.0)
         assert readout(path, "new").equals(readout(agent.history(), "new", problem=problem))
