@@ -49,8 +49,8 @@ UNDIRECTED = Need(
 )
 
 EVERY_ABILITY = tuple(ABILITIES)
-ALL_BUT_OFFERS = ("add_arm", "scores", "learn_from")
-ALL_BUT_NEW_ARMS = ("available", "scores", "learn_from")
+ALL_BUT_OFFERS = ("add_arm", "scores", "learn_from", "min_share")
+ALL_BUT_NEW_ARMS = ("available", "scores", "learn_from", "min_share")
 
 # Each family of agents has its own needs, and reads its own structure. An agent that reads contexts
 # or policies has no scores unless it says so, since the arms' averages mean little there.

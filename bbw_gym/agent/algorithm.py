@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from bbw_gym.agent.shares import Shares
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import assign, draw, fill, neighbour_lists, share_the_maximum, total
 from bbw_gym.problem import Problem
@@ -199,6 +200,7 @@ class Player(Part):
             self.lossless_reward, self.loss_unit, self.prior_loss = high, high - low, 0.5
         else:
             self.lossless_reward, self.loss_unit, self.prior_loss = 0.0, 1.0, 0.0
+        self.shares = Shares(problem.arms)
         self.revealed, self.starts = neighbour_lists(problem.graph)
         self.counts, self.losses = np.zeros(problem.arms), np.zeros(problem.arms)
 
@@ -223,15 +225,26 @@ class Player(Part):
             raise ValueError("choose must answer with the decision's play, sample or maximise")
         if not 0 <= decision.arm < len(decision.probabilities):
             raise ValueError("the algorithm chose an arm that does not exist")
+        self.shares.chosen = decision.arm
+        if self.shares.apply:
+            decision.arm = self.shares.replace(decision.arm, decision.offer, self.rng.random())
+            self.shares.adjust(decision.probabilities, decision.offer)
         return decision.arm
 
-    def repeats(self, draws: int) -> int:
-        """Choose again and again for the last input, and count how often the arm is the same."""
-        arm, hits = self.decision.arm, 0
+    def estimate_probabilities(self, draws: int, shares: Vector) -> None:
+        """Choose so many more times for the last input, and write each arm's share of all choices.
+
+        Given those choices, the first is any one of them. So its share is an exact propensity.
+        """
+        fill(shares, 0.0)
+        shares[self.shares.chosen] = 1.0
         for _ in range(draws):
             self.algorithm.choose(self.decision, self.rng)
-            hits += self.decision.arm == arm
-        return hits
+            shares[self.decision.arm] += 1
+        for arm in range(len(shares)):
+            shares[arm] /= 1 + draws
+        if self.shares.apply:
+            self.shares.adjust(shares, self.decision.offer)
 
     def update(self, reward: float, side_rewards: Vector) -> None:
         """Reveal the decision's losses to the algorithm. ``side_rewards`` counts on a graph."""

@@ -1,6 +1,7 @@
 """The agent around an algorithm: it checks the input, keeps open decisions, and can be saved."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 
 from bbw_gym.agent.add_arm import carry_over, widened
 from bbw_gym.agent.algorithm import Algorithm, Player
-from bbw_gym.agent.decision_store import DecisionStore, IdCounter, MemoryStore, Status
+from bbw_gym.agent.decision_store import DecisionStore, IdCounter, MemoryStore, Outcome, Status
 from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_update
 from bbw_gym.agent.learned_logs import ROW, rows_of, unlearned_rows
 from bbw_gym.agent.log_handicap import deficits_in
@@ -19,6 +20,7 @@ from bbw_gym.agent.policy_record import PolicyRecord
 from bbw_gym.agent.saving.agent_file import SavedAgent, write_agent
 from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
+from bbw_gym.agent.silence import Silence
 from bbw_gym.agent.specs import needs_of_rewards, refuse_unable, refuse_unmet
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.agent.wrapped.env_view import EnvView
@@ -27,7 +29,7 @@ from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.compiled import native
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
-from bbw_gym.support import forks
+from bbw_gym.support import checks, forks
 from bbw_gym.support.arrays import Indices, Mask, Vector
 from bbw_gym.support.randomness import stream
 
@@ -83,6 +85,7 @@ class AlgorithmAgent:
         self.specialists: dict[str, Any] = {}
         self.open_arm: int | None = None  # the arm of an act() that awaits its update()
         self.round_check: RoundCheck | None = None
+        self.expiry: tuple[float, float] | None = None  # expire_after and expired_reward
         self.policy_record = PolicyRecord(problem)
         self._lock = threading.RLock()
         forks.watch(self, self._lock, in_child=AlgorithmAgent._part_from_parent)
@@ -118,16 +121,12 @@ class AlgorithmAgent:
         return native(self.player.update)
 
     @cached_property
-    def _repeats(self) -> Callable[[int], int]:
-        return native(self.player.repeats)
+    def _estimate_probabilities(self) -> Callable[[int, Vector], None]:
+        return native(self.player.estimate_probabilities)
 
     @cached_property
     def _forecast(self) -> Callable[[Vector, Vector], None]:
         return native(self.player.forecast)
-
-    def interpret(self) -> None:
-        """From now on run ``act`` and ``update`` as plain Python, which checks every index."""
-        vars(self).update(_act=self.player.act, _update=self.player.update)
 
     def precompile(self) -> None:
         """Compile what deciding and learning need. It makes a decision, so use a spare agent."""
@@ -200,8 +199,9 @@ class AlgorithmAgent:
 
     def _choose(self, checked: DecisionInput) -> int:
         """Learn from all that has been settled, and then return the algorithm's action."""
-        if self.store.unlearned:
-            self.catch_up()
+        if self.store.unlearned or self.store.silence:
+            self.presume_failures()
+            self._mark_untested()
         observation, context, advice, offer = checked
         self.open_arm = None  # if choosing fails, there is nothing to learn from
         self.open_arm = arm = int(self._act(context, advice, offer))
@@ -229,6 +229,7 @@ class AlgorithmAgent:
     def open_decisions(self) -> list[Ticket]:
         """The tickets that are not settled yet, oldest first."""
         with self._lock:
+            self._expire_overdue()
             return [each.ticket for each in self.store.all()]
 
     def decide(self, observation: Any = None, available: Any = None) -> Ticket:
@@ -247,6 +248,7 @@ class AlgorithmAgent:
         """
         forks.notice()
         with self._lock:
+            self._expire_overdue()
             if (count := len(self.store)) >= self.max_open:
                 raise RuntimeError(
                     f"{count:,} decisions are open, which is the limit. Settle some (with the "
@@ -254,7 +256,10 @@ class AlgorithmAgent:
                 )
             checked = self._checked_input(observation, available)
             self.store.start_deciding(observation)
-            return self.store.add(*self._draw(checked))
+            ticket = self.store.add(*self._draw(checked))
+            if silence := self.store.silence:
+                silence.unknown[ticket.action - self.inputs.first_action] += 1
+            return ticket
 
     def settle(
         self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -272,13 +277,15 @@ class AlgorithmAgent:
             ValueError: If the id is unknown or closed, or the reward is outside the range. Nothing
                 is changed.
         """
-        return self.close_decision(id, "settled", reward, info)
+        with self._lock:
+            self._expire_overdue()
+            return self.close_decision(id, "settled", reward, info)
 
     def cancel(self, id: int) -> Ticket:
         """Close a decision without learning from it, and return its ticket.
 
-        If silence means failure, settle the decision with the lowest reward instead. Cancelling
-        only the failures would bias the agent.
+        If silence means failure, let the decision ``expire`` instead. Cancelling only the failures
+        would bias the agent.
         """
         return self.close_decision(id, "cancelled")
 
@@ -287,19 +294,92 @@ class AlgorithmAgent:
     ) -> Ticket:
         """Close an open decision. Unless it is cancelled, the algorithm learns from the reward."""
         with self._lock:
-            store = self.store
-            ticket, number, notes, _ = decision = store.find(id)
-            if status == "cancelled":
-                store.remove(decision, status, None)
-                return ticket
-            if self.round_check is not None and status == "settled" and number == store.made - 1:
-                self.round_check.confirm()  # only the latest decision's round can be checked
-            outcome = self.inputs.outcome(ticket.action - self.inputs.first_action, reward, info)
+            store, outcome = self.store, None
+            ticket, number, *_ = decision = store.find(id)
+            arm, age = ticket.action - self.inputs.first_action, store.made - 1 - number
+            if status != "cancelled":
+                if self.round_check is not None and status == "settled" and age == 0:
+                    self.round_check.confirm()  # only the latest decision's round can be checked
+                outcome = self.inputs.outcome(arm, reward, info)
             store.remove(decision, status, outcome)
-            store.unlearned[number] = notes, outcome
+            self.note_closing(number, arm, decision.notes, outcome)
             if not self.defers_learning:
                 self.catch_up()
             return ticket
+
+    def note_closing(self, number: int, arm: int, notes: Notes, outcome: Outcome | None) -> None:
+        """Keep a closed decision's outcome to learn from, unless it was presumed already."""
+        store, reward = self.store, outcome and outcome[0]
+        age = store.made - 1 - number
+        if (not store.silence or store.silence.closed(number, arm, reward, age)) and outcome:
+            store.unlearned[number] = notes, outcome
+
+    # Rewards that never come
+
+    def expire(self, older_than: float, reward: float) -> list[Ticket]:
+        """Settle the decisions that have been open too long, and return their tickets.
+
+        From then on the agent knows what silence is worth, and counts open decisions as evidence.
+
+        Args:
+            older_than: The seconds for which a decision must have been open.
+            reward: What each is settled with, which is what silence is worth.
+        """
+        age, reward = checks.real("older_than", older_than, 0.0), self.expired_reward(reward)
+        with self._lock:
+            self.count_silence_as(reward)
+            return [self.close_decision(id, "expired", reward) for id in self.store.overdue(age)]
+
+    def expired_reward(self, reward: Any) -> float:
+        """Check a reward that decisions are to expire with."""
+        if self.problem.graph is not None:
+            raise ValueError(
+                "decisions cannot expire on a feedback graph, for want of side rewards"
+            )
+        return self.inputs.outcome(0, reward, None)[0]
+
+    def count_silence_as(self, reward: float) -> None:
+        store = self.store
+        if store.silence is None:
+            waiting = store.all()
+            arms = [each.ticket.action - self.inputs.first_action for each in waiting]
+            store.silence = Silence(reward, waiting[0].number if waiting else store.made, arms)
+        store.silence.reward = reward
+
+    def _expire_overdue(self) -> None:
+        if self.expiry:
+            for id in self.store.overdue(self.expiry[0]):
+                self.close_decision(id, "expired", self.expiry[1])
+
+    def presume_failures(self) -> None:
+        """Learn from all that is settled, and from open decisions that are presumed failed."""
+        if (silence := self.store.silence) and silence.has_news:
+            for number, notes in self.store.take_due(silence):
+                self.note_presumption(number, notes)
+        self.catch_up()
+
+    def note_presumption(self, number: int, notes: Notes) -> None:
+        silence = self.store.silence
+        if silence and silence.presume(int(notes["player.decision.arm"])):
+            self.store.unlearned[number] = notes, (silence.reward, NOTHING)
+
+    def _mark_untested(self) -> None:
+        if (silence := self.store.silence) and "min_share" in self.abilities:
+            shares = self.player.shares
+            shares.apply, shares.untested[:] = True, False
+            shares.untested[silence.untested(self.player.counts)] = True
+
+    def keep_min_share(self, share: float) -> None:
+        """From now on, give each arm on offer at least this probability."""
+        if "min_share" not in self.abilities or self.problem.hides_rewards:
+            self._require("min_share")
+        if share * self.problem.arms > 1 + 1e-12:
+            raise ValueError(f"{self.problem.arms} arms cannot each have a min_share of {share:g}")
+        self.player.shares.apply, self.player.shares.least = True, share
+        if hasattr(self.algorithm, "accept_linear_regret"):
+            self.algorithm.accept_linear_regret()
+
+    # Learning from closed decisions
 
     def catch_up(self) -> None:
         """Learn from the decisions that were settled."""
@@ -323,8 +403,11 @@ class AlgorithmAgent:
     def replay_decision(self, notes: Notes) -> None:
         """Repeat a decision that a copy made, and end with its notes whatever is drawn here."""
         offer = notes["player.decision.offer"] if notes["player.decision.restricted"] else EVERY_ARM
+        self._mark_untested()
         self._act(notes["player.decision.context"], notes["player.decision.advice"], offer)
         self.note_fields.write(notes)
+        if silence := self.store.silence:
+            silence.unknown[int(notes["player.decision.arm"])] += 1
 
     def _draw(self, checked: DecisionInput) -> tuple[float, Notes]:
         """Choose an arm. Return its probability, and the notes that learning from it will need."""
@@ -336,22 +419,18 @@ class AlgorithmAgent:
                 self.open_arm = open_arm
             notes, probability = self.note_fields.read(), decision.probabilities[decision.arm]
             if not probability:
-                probability = self._estimated_probability()
+                probability = self._estimated_probabilities()[notes["player.decision.arm"]]
                 self.note_fields.write(notes)
         return min(1.0, float(probability)), notes
 
-    def _estimated_probability(self) -> float:
-        """How often the algorithm would repeat its last decision. Its random stream does not move.
-
-        Counting that decision itself makes 1 / the estimate nearly unbiased, which is what inverse
-        propensity weighting needs.
-        """
+    def _estimated_probabilities(self) -> Vector:
+        """Those of the last decision, from more draws. The agent's random stream does not move."""
         bits = self.player.rng.bit_generator
         state = bits.state
         bits.state = bits.jumped().state  # type: ignore[attr-defined]
-        hits = self._repeats(EXTRA_DRAWS)
+        self._estimate_probabilities(EXTRA_DRAWS, shares := np.zeros(self.problem.arms))
         bits.state = state
-        return float(1 + hits) / (1 + EXTRA_DRAWS)
+        return shares
 
     def _keeping_open_act(self) -> AbstractContextManager[None]:
         """Work on another decision without losing the notes of an ``act`` that awaits a reward."""
@@ -369,7 +448,8 @@ class AlgorithmAgent:
         if "scores" not in self.abilities:  # its specialists need not have this ability
             self._require("scores")
         with self._lock, self._keeping_open_act():
-            self.catch_up()
+            self._expire_overdue()
+            self.presume_failures()
             for agent in self._with_specialists():
                 if hasattr(agent.algorithm, "forecast"):
                     context, _ = agent.inputs.context_and_advice(self.inputs.arranged(observation))
@@ -408,7 +488,8 @@ class AlgorithmAgent:
             notes = {each.ticket.id: widened(each.notes, old, new) for each in self.store.all()}
             self.store.inputs = grown.inputs
             self.store.replace_notes(notes, new.read())
-            kept = {key: getattr(self, key) for key in ("store", "max_open", "open_arm", "_lock")}
+            keys = "store", "max_open", "open_arm", "expiry", "_lock"
+            kept = {key: getattr(self, key) for key in keys}
             grown.policy_record = self.policy_record
             self.__dict__ = vars(grown) | kept
             return self.inputs.first_action + self.problem.arms - 1
@@ -532,6 +613,8 @@ class AlgorithmAgent:
             | {"sides": side_map and side_map.described(), "rows": inputs.feature_rows},
             counters={"made": self.store.made, "max_open": self.max_open, "open_arm": self.open_arm}
             | {"first_action": inputs.first_action, "learned_logs": logs}
+            | {"expiry": self.expiry, "decided_at": np.array([d.decided_at for d in decisions])}
+            | {"silence": self.store.silence and self.store.silence.as_data()}
             | {"policies": self.policy_record.as_saved()},
             state=state_of(self.player),
             tickets=[[*each.ticket, each.number] for each in decisions],
@@ -551,9 +634,15 @@ class AlgorithmAgent:
         fresh_notes = within(saved.afresh, self.note_fields.read())
         self.store = store = MemoryStore(self.inputs, saved.counters["made"], IdCounter())
         store.logs = [log.view(ROW) for log in saved.counters.get("learned_logs", [])]
+        store.silence, self.expiry = (
+            Silence.from_data(saved.counters.get("silence")),
+            saved.counters.get("expiry"),
+        )
+        times = saved.counters.get("decided_at", np.full(len(saved.tickets), time.time())).tolist()
         for row, (id, _, probability, number) in enumerate(saved.tickets):
             notes = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
-            store.put(id, probability, number, self.note_fields.checked(notes | fresh_notes))
+            notes = self.note_fields.checked(notes | fresh_notes)
+            store.put(id, probability, number, notes, times[row])
         restore(self.player, saved.state | within(saved.afresh, state_of(self.player)))
         if side_map := saved.problem.get("sides"):
             self.inputs.side_map = SideObservationMap.rebuilt(side_map)

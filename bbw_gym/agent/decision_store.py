@@ -1,7 +1,10 @@
 """Where an agent keeps its decisions between ``decide`` and learning from their rewards."""
 
 import secrets
+import time
 from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +12,7 @@ import numpy as np
 from bbw_gym.agent.inputs import Inputs
 from bbw_gym.agent.learned_logs import LearnedLog, learned_log
 from bbw_gym.agent.saving.state import Notes
+from bbw_gym.agent.silence import Silence
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
@@ -26,6 +30,7 @@ class OpenDecision(NamedTuple):
     ticket: Ticket
     number: int  # how many decisions came before it
     notes: Notes
+    decided_at: float  # in seconds since 1970
     packed: bytes = b""  # the notes as bytes, if they were read from a file
 
 
@@ -36,11 +41,13 @@ class DecisionStore(ABC):
         made: How many decisions have been made.
         unlearned: The notes and the outcome of each decision that is closed but not yet learned
             from, by the decision's number.
+        silence: Which open decisions are presumed failed, once it is known what silence pays.
     """
 
     def __init__(self, inputs: Inputs, made: int) -> None:
         self.inputs, self.made = inputs, made
         self.unlearned: dict[int, tuple[Notes, Outcome]] = {}
+        self.silence: Silence | None = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -60,6 +67,14 @@ class DecisionStore(ABC):
     @abstractmethod
     def all(self) -> list[OpenDecision]:
         """The open decisions, oldest first."""
+
+    @abstractmethod
+    def oldest_first(self) -> Iterator[tuple[int, float]]:
+        """Each open decision's id, and the time at which it was made."""
+
+    @abstractmethod
+    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
+        """The number and the notes of each open decision that is now due to be presumed failed."""
 
     @abstractmethod
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
@@ -84,6 +99,16 @@ class DecisionStore(ABC):
     def own_rows(self, first_id: int, last_id: int) -> LearnedLog:
         """The agent's own rewarded decisions from one id to another, if it keeps a history."""
         return learned_log([], [], [])
+
+    def overdue(self, age: float) -> list[int]:
+        """The ids of the decisions that have been open for ``age`` seconds."""
+        now, ids = time.time(), []
+        for id, decided_at in self.oldest_first():
+            if decided_at <= now - age:
+                ids.append(id)
+            elif decided_at <= now:  # a time in the future means that the clock was set back
+                break
+        return ids
 
     def start_deciding(self, observation: Any) -> None:  # noqa: B027
         """Called just before the algorithm chooses. It may refuse an observation it cannot keep."""
@@ -113,21 +138,23 @@ class MemoryStore(DecisionStore):
     def __init__(self, inputs: Inputs, made: int, ids: "IdCounter") -> None:
         super().__init__(inputs, made)
         self.ids = ids
-        self.by_id: dict[int, OpenDecision] = {}  # oldest first
         self.logs: list[LearnedLog] = []
+        self.by_id: OrderedDict[int, OpenDecision] = OrderedDict()  # oldest first
+        self.ids_by_number: dict[int, int] = {}
 
     def __len__(self) -> int:
         return len(self.by_id)
 
     def add(self, probability: float, notes: Notes) -> Ticket:
-        ticket = self.put(self.ids.next, probability, self.made, notes)
+        ticket = self.put(self.ids.next, probability, self.made, notes, time.time())
         self.ids.next += 1
         self.made += 1
         return ticket
 
-    def put(self, id: int, probability: float, number: int, notes: Notes) -> Ticket:
+    def put(self, id: int, probability: float, number: int, notes: Notes, at: float) -> Ticket:
         """Keep a decision under an id and a number that it has already."""
-        self.by_id[id] = OpenDecision(ticket := self.ticket(id, probability, notes), number, notes)
+        ticket = self.ticket(id, probability, notes)
+        self.by_id[id], self.ids_by_number[number] = OpenDecision(ticket, number, notes, at), id
         return ticket
 
     def get(self, id: int) -> OpenDecision | None:
@@ -135,7 +162,9 @@ class MemoryStore(DecisionStore):
 
     def why_not_open(self, id: int) -> str:
         if self.ids.first <= id < self.ids.next:
-            return "is closed already"
+            return "is closed already" + ": it was settled or cancelled, or expired" * bool(
+                self.silence
+            )
         if self.ids.first == 0:
             return "was never made"
         return "is unknown: it is closed already, or was made after this agent was saved or forked"
@@ -144,14 +173,21 @@ class MemoryStore(DecisionStore):
         return list(self.by_id.values())
 
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
-        del self.by_id[decision.ticket.id]
+        del self.by_id[decision.ticket.id], self.ids_by_number[decision.number]
+
+    def oldest_first(self) -> Iterator[tuple[int, float]]:
+        return ((id, each.decided_at) for id, each in self.by_id.items())
+
+    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
+        ids = self.ids_by_number
+        return [(n, self.by_id[ids[n]].notes) for n in silence.due(self.made) if n in ids]
 
     def start_learning(self) -> int:
         return next(iter(self.by_id.values())).number if self.by_id else self.made
 
     def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
-        for ticket, number, *_ in self.all():
-            self.put(ticket.id, ticket.probability, number, notes[ticket.id])
+        for ticket, number, _, at, _ in self.all():
+            self.put(ticket.id, ticket.probability, number, notes[ticket.id], at)
 
     def learned_logs(self) -> list[LearnedLog]:
         return list(self.logs)

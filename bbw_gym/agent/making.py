@@ -24,6 +24,9 @@ def make_agent(
     seed: int | None = None,
     *,
     reward_range: tuple[float, float] | None = None,
+    min_share: float = 0.0,
+    expire_after: float | None = None,
+    expired_reward: float | None = None,
     **parameters: Any,
 ) -> "AlgorithmAgent":
     """Build an agent by its name, for an env or a problem.
@@ -37,6 +40,10 @@ def make_agent(
         reward_range: The lowest and highest reward, for an env that pays outside the range that it
             declares. If the env declares none either, ``bobw`` and ``restarting`` take any reward,
             and the others assume (0, 1).
+        min_share: The least probability of each arm on offer. It keeps enough traffic on a control
+            to compare with, and makes regret linear by design.
+        expire_after: The seconds after which a decision that is still open is settled.
+        expired_reward: What such a decision is settled with. Give both of these, or neither.
         **parameters: The agent's own parameters, such as ``alpha`` for ``ucb1``.
 
     Raises:
@@ -69,13 +76,30 @@ def make_agent(
         raise UnservedProblem(
             f"this graph hides some arms' rewards, so {name}.READS must have 'graph'"
         )
-    agent = _build(spec, own, problem.keeping(spec.reads), seed, parameters)
+    min_share = checks.real("min_share", min_share, 0, 0.5)
+    agent = _build(spec, own, problem.keeping(spec.reads), seed, parameters, min_share)
+    if expiry := checked_expiry(agent, expire_after, expired_reward):
+        agent.expiry = expiry
+        agent.count_silence_as(expiry[1])
     if not agent.problem.context_size:  # with contexts to model, it can do without the policies
         _refuse_if_withheld(name, whole, {"policies"} & {*spec.reads})
     agent.inputs.observation_space = whole.observation_space
     if view is not None:
         agent.attach_to(view)
     return agent
+
+
+def checked_expiry(
+    agent: "AlgorithmAgent", after: float | None, reward: float | None
+) -> tuple[float, float] | None:
+    """The keywords ``expire_after`` and ``expired_reward``, if they were given."""
+    if (after is None) != (reward is None):
+        raise ValueError(
+            "give both expire_after, in seconds, and expired_reward, which is what silence is worth"
+        )
+    if after is None:
+        return None
+    return checks.positive("expire_after", after), agent.expired_reward(reward)
 
 
 def _with_range(
@@ -89,7 +113,12 @@ def _with_range(
 
 
 def _build(
-    spec: AgentSpec, own: bool, problem: Problem, seed: int | None, parameters: dict[str, Any]
+    spec: AgentSpec,
+    own: bool,
+    problem: Problem,
+    seed: int | None,
+    parameters: dict[str, Any],
+    min_share: float,
 ) -> "AlgorithmAgent":
     """The agent. One that has a name is told how it was made, so that it can be saved and grown."""
     from bbw_gym.agent.algorithm_agent import AlgorithmAgent  # imports numba
@@ -105,10 +134,15 @@ def _build(
         agent = AlgorithmAgent(algorithm, problem, seed, any_noise=spec.any_noise)
     if not own:
         kept = effective(spec.build, _plain_defaults(spec.build) | parameters)
-        agent.recipe = spec.name, without_code(kept)
+        agent.recipe = (
+            spec.name,
+            without_code(kept) | ({"min_share": min_share} if min_share else {}),
+        )
         agent.abilities = frozenset(spec.abilities)
         if not holds_code(agent.recipe[1]):
             agent.rebuild = functools.partial(make_agent, spec.name, **agent.recipe[1])
+    if min_share:
+        agent.keep_min_share(min_share)
     return agent
 
 

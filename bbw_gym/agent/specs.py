@@ -51,6 +51,7 @@ ABILITIES = {
     "add_arm": "take a new arm",
     "scores": "score the arms",
     "learn_from": "learn from a log",
+    "min_share": "learn from arms that it did not choose, as min_share needs",
 }
 
 _ANY_NOISE = "If it can take losses outside [0, 1], set ANY_NOISE = True in its class. "

@@ -9,6 +9,7 @@ import gymnasium as gym
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.inputs import check_update
+from bbw_gym.agent.making import checked_expiry
 from bbw_gym.agent.saving.agent_file import agent_bytes, write_agent
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.durable.replica import Replica
@@ -51,7 +52,7 @@ def open_agent(
         expired_reward: What such a decision is settled with. Give both of these, or neither.
         check_policies: Whether to refuse policies, given as code, that advise otherwise than the
             file's did. With ``False`` each takes over what was learned of the one in its place.
-        **parameters: The agent's own parameters, as for ``make_agent``.
+        **parameters: ``min_share`` and the agent's own parameters, as for ``make_agent``.
 
     Raises:
         ValueError: If the file is of another kind, is damaged, or holds an agent with another name,
@@ -59,14 +60,8 @@ def open_agent(
         TimeoutError: If something else holds the file for 60 seconds.
         OSError: If the file cannot be made, locked or written. The message names the cause.
     """
-    if (expire_after is None) != (expired_reward is None):
-        raise ValueError(
-            "give both expire_after, in seconds, and expired_reward, which is what silence is worth"
-        )
-    requested, expiry = RequestedAgent(name, problem, seed, parameters), None
-    if expire_after is not None:
-        age = checks.positive("expire_after", expire_after)
-        expiry = age, _checked_expired_reward(requested.agent, expired_reward)
+    requested = RequestedAgent(name, problem, seed, parameters)
+    expiry = checked_expiry(requested.agent, expire_after, expired_reward)
     return DurableAgent(path, requested, expiry, check_policies)
 
 
@@ -94,7 +89,7 @@ class DurableAgent:
         self.path, self._replica, self._expiry = database.path, Replica(database, requested), expiry
         self._acted: Ticket | None = None  # the ticket of an act() that awaits its update()
         try:
-            database.transact(lambda: self._replica.open(check_policies))
+            database.transact(lambda: self._replica.open(check_policies, expiry and expiry[1]))
         except BaseException:
             database.close()
             raise
@@ -125,12 +120,14 @@ class DurableAgent:
     def expire(self, older_than: float, reward: float) -> list[Ticket]:
         """Settle the decisions that have been open too long, and return their tickets.
 
+        From then on the agent knows what silence is worth, and counts open decisions as evidence.
+
         Args:
             older_than: The seconds for which a decision must have been open.
             reward: What each is settled with, which is what silence is worth.
         """
         age = checks.real("older_than", older_than, 0.0)
-        reward = _checked_expired_reward(self._replica.requested.agent, reward)
+        reward = self._replica.requested.agent.expired_reward(reward)
         return self._transact(lambda _: self._expire(age, reward))
 
     def act(self, observation: Any = None, available: Any = None) -> int:
@@ -158,7 +155,7 @@ class DurableAgent:
     def scores(self, observation: Any = None) -> Vector:
         """Each arm's estimated reward, as an array in the order of the actions."""
         with self._database.lock:
-            self._transact(AlgorithmAgent.catch_up)
+            self._transact(AlgorithmAgent.presume_failures)
             return self._replica.agent.scores(observation)
 
     def add_arm(self, name: str | None = None, features: Any = None) -> int:
@@ -293,16 +290,10 @@ class DurableAgent:
         return self._transact(work)
 
     def _expire(self, age: float, reward: float) -> list[Ticket]:
-        agent, store = self._replica.agent, self._replica.store
-        return [agent.close_decision(id, "expired", reward) for id in store.overdue(age)]
+        self._replica.count_silence_as(reward)
+        return self._replica.agent.expire(age, reward)
 
     def _other_path(self, path: str | Path) -> Path:
         if Path(path).exists() and Path(path).samefile(self.path):
             raise ValueError(f"the agent lives in {path}, which is always up to date; name another")
         return Path(path)
-
-
-def _checked_expired_reward(agent: AlgorithmAgent, reward: Any) -> float:
-    if agent.problem.graph is not None:
-        raise ValueError("decisions cannot expire on a feedback graph, for want of side rewards")
-    return agent.inputs.outcome(0, reward, None)[0]

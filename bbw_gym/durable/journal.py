@@ -16,7 +16,9 @@ from bbw_gym.storage.tables import JOURNAL
 HEAD = struct.Struct("<cqd")
 DECIDED = b"d"  # its number is the decision's id
 SETTLED = b"s"  # its number counts the decisions that came before
-CANCELLED = b"c"
+CANCELLED = b"c"  # the same, and in place of the reward is the arm
+AGED = b"a"  # the open decisions were searched for those that are due to be presumed failed
+PRESUMED = b"p"  # one that was found, with its number and its notes
 LEARNED = b"l"  # from all settled decisions; its number is that of the oldest open one
 
 

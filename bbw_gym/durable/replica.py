@@ -17,12 +17,19 @@ from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.loading import migrated
 from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.saving.state import Notes
-from bbw_gym.durable.journal import DECIDED, HEAD, LEARNED, SETTLED, Journal
+from bbw_gym.durable.journal import AGED, DECIDED, HEAD, LEARNED, PRESUMED, SETTLED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.durable.requested_agent import RequestedAgent
 from bbw_gym.durable.sqlite_store import SqliteStore
 from bbw_gym.storage.database import Database
-from bbw_gym.storage.tables import BESIDE_HISTORY, JOURNAL, SNAPSHOT, WAITING, bring_up_to_date
+from bbw_gym.storage.tables import (
+    BESIDE_HISTORY,
+    JOURNAL,
+    SILENCE,
+    SNAPSHOT,
+    WAITING,
+    bring_up_to_date,
+)
 from bbw_gym.support import forks
 
 SNAPSHOT_EVERY = 600  # events. A decision and its reward make three
@@ -44,7 +51,7 @@ class Replica:
         """A fork gives each agent in memory another random stream, but the file has only one."""
         self.journal.in_sync = False
 
-    def open(self, check_policies: bool) -> None:
+    def open(self, check_policies: bool, expired_reward: float | None) -> None:
         """Load the file's agent. A new file is given the requested one first."""
         if not self.database.format:
             self._fill_new_file()
@@ -54,6 +61,8 @@ class Replica:
             self.agent.catch_up()
             self.restart_journal()  # the new policies are the file's from now on
         self._checks_policies = True
+        if expired_reward is not None:
+            self.count_silence_as(expired_reward)
 
     def _fill_new_file(self) -> None:
         bring_up_to_date(self.database)
@@ -81,6 +90,16 @@ class Replica:
         self.journal.restart()
         self._write_snapshot()
 
+    def count_silence_as(self, reward: float) -> None:
+        """Tell the agent, and all readers of the file, what an expired decision pays."""
+        if self.store.silence is None or self.store.silence.reward != reward:
+            self.agent.catch_up()
+            self.journal.in_sync = False
+            self.agent.count_silence_as(reward)
+            SILENCE.delete(self.database)
+            SILENCE.insert(self.database, reward)
+            self.restart_journal()
+
     def _apply(self, event: bytes, unpack: Callable[[bytes], Notes] | None = None) -> None:
         store, (kind, number, reward) = self.store, HEAD.unpack_from(event)
         unpack, end = unpack or store.unpacked, HEAD.size + store.codec.size
@@ -89,11 +108,20 @@ class Replica:
             store.count_decision(number)
         elif kind == LEARNED:
             self.agent.learn_settled(number)
-        else:
+        elif kind == AGED and store.silence:
+            store.silence.due(store.made)
+        elif kind == PRESUMED:
+            self.agent.note_presumption(number, unpack(event[HEAD.size :]))
+        elif kind == SETTLED:
+            notes, outcome = (
+                unpack(event[HEAD.size : end]),
+                (reward, np.frombuffer(event[end:]).copy()),
+            )
+            self.agent.note_closing(number, int(notes["player.decision.arm"]), notes, outcome)
             store.open_count -= 1
-            if kind == SETTLED:
-                outcome = reward, np.frombuffer(event[end:]).copy()
-                store.unlearned[number] = unpack(event[HEAD.size : end]), outcome
+        else:
+            self.agent.note_closing(number, int(reward), {}, None)
+            store.open_count -= 1
 
     def _write_snapshot(self) -> None:
         self.journal.in_sync = False
@@ -157,10 +185,11 @@ class Replica:
         events = [
             (step, event[HEAD.size : HEAD.size + self.store.codec.size])
             for step, _, event in JOURNAL.select(self.database, "WHERE step > ?", self.journal.step)
-            if event[:1] in (DECIDED, SETTLED)
+            if event[:1] in (DECIDED, SETTLED, PRESUMED)
         ]
         old = {packed: self.store.unpacked(packed) for _, packed in waiting + events}
         saved.tickets = [[row, saved.counters["first_action"], 1.0, row] for row in range(len(old))]
+        saved.counters.pop("decided_at", None)
         saved.notes = {key: np.array([each[key] for each in old.values()]) for key in saved.notes}
         agent = self._restored(migrated(saved, written_in))
         new = {packed: each.notes for packed, each in zip(old, agent.store.all(), strict=True)}

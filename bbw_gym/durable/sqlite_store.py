@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,18 @@ from bbw_gym.agent.decision_store import DecisionStore, OpenDecision, Outcome, S
 from bbw_gym.agent.inputs import Inputs
 from bbw_gym.agent.learned_logs import ROW, LearnedLog, learned_log
 from bbw_gym.agent.saving.state import Notes
+from bbw_gym.agent.silence import Silence
 from bbw_gym.agent.tickets import Ticket
-from bbw_gym.durable.journal import CANCELLED, DECIDED, HEAD, LEARNED, SETTLED, Journal
+from bbw_gym.durable.journal import (
+    AGED,
+    CANCELLED,
+    DECIDED,
+    HEAD,
+    LEARNED,
+    PRESUMED,
+    SETTLED,
+    Journal,
+)
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.storage.database import Row
 from bbw_gym.storage.tables import DECISIONS, LEARNED_LOGS, WAITING, CheckedTable
@@ -34,6 +44,7 @@ class SqliteStore(DecisionStore):
         self.database, self.journal, self.codec = journal.database, journal, codec
         self.open_count: int = counters["open"]
         self.last_id: int = counters["last_id"]
+        self.silence = Silence.from_data(counters.get("silence"))
 
     def __len__(self) -> int:
         return self.open_count
@@ -83,20 +94,24 @@ class SqliteStore(DecisionStore):
             raise WAITING.incomplete(self.database)
         return list(map(self._open_decision, rows))
 
-    def overdue(self, age: float) -> list[int]:
-        """The ids of the decisions that have been open for ``age`` seconds."""
-        now, id, ids = time.time(), -1, []
+    def oldest_first(self) -> Iterator[tuple[int, float]]:
+        id = -1
         while row := self._oldest_open(after=id):
-            id, _, _, decided_at, _ = row
-            if decided_at <= now - age:
-                ids.append(id)
-            elif decided_at <= now:  # a time in the future means that the clock was set back
-                break
-        return ids
+            yield (id := row[0]), row[3]
+
+    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
+        self.journal.append(HEAD.pack(AGED, 0, 0.0))
+        clause = "WHERE number IN (SELECT value FROM json_each(?)) ORDER BY number"
+        rows = WAITING.select(self.database, clause, json.dumps(silence.due(self.made)))
+        for _, number, *_, packed in rows:
+            self.journal.append(HEAD.pack(PRESUMED, number, 0.0) + packed)
+        return [(number, self.unpacked(packed)) for _, number, *_, packed in rows]
 
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
         if outcome is None:
-            self.journal.append(HEAD.pack(CANCELLED, 0, 0.0))
+            self.journal.append(
+                HEAD.pack(CANCELLED, decision.number, decision.notes["player.decision.arm"])
+            )
         else:
             head = HEAD.pack(SETTLED, decision.number, outcome[0])
             self.journal.append(head + decision.packed + outcome[1].tobytes())
@@ -147,6 +162,6 @@ class SqliteStore(DecisionStore):
         return rows[0] if rows else None
 
     def _open_decision(self, row: Row) -> OpenDecision:
-        id, number, probability, _, packed = row
+        id, number, probability, decided_at, packed = row
         notes = self.unpacked(packed)
-        return OpenDecision(self.ticket(id, probability, notes), number, notes, packed)
+        return OpenDecision(self.ticket(id, probability, notes), number, notes, decided_at, packed)

@@ -22,7 +22,7 @@ class Moment:
     def __init__(self, database: Database, tables: Sequence[CheckedTable]) -> None:
         def look() -> dict[CheckedTable, list[Row]]:
             [(self._last_id,)] = database.execute("SELECT coalesce(max(id), -1) FROM decisions")
-            self._open = {id for (id,) in database.execute("SELECT id FROM waiting")}
+            self.open_ids = {id for (id,) in database.execute("SELECT id FROM waiting")}
             self._totals = {table: table.total(database) for table in (DECISIONS, *tables)}
             return {table: table.unchecked(database) for table in tables}
 
@@ -44,7 +44,7 @@ class Moment:
             if rows[-1][0] <= last:
                 raise DECISIONS.incomplete(database)
             for place, row in enumerate(rows):
-                if row[0] in self._open:
+                if row[0] in self.open_ids:
                     rows[place] = row = (*row[:4], None, *row[5:7], "open", row[8], None)
                     total += crc(row)
                 elif self._totals[DECISIONS] is not None:

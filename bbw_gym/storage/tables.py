@@ -2,7 +2,7 @@
 
 Each row ends in ``crc``, a checksum of its other values. The table ``totals`` has the sum of each
 table's checksums, which shows a row that is missing, repeated or out of date. Format 1 had neither,
-and no table ``learned_logs``.
+and lacked the tables ``learned_logs`` and ``silence``.
 """
 
 import json
@@ -37,6 +37,8 @@ class CheckedTable:
 
     def unchecked(self, database: Database, clause: str = "", *values: Any) -> list[Row]:
         """Rows with their ``crc``, for ``checked``, which needs no transaction."""
+        if database.format == 1 and self in NEW_IN_FORMAT_2:
+            return []
         last = "crc" if database.format > 1 else "'none'"
         return database.execute(f"SELECT {self._columns}, {last} FROM {self.name} {clause}", values)
 
@@ -152,8 +154,10 @@ JOURNAL = CheckedTable(
     "journal", "step INTEGER PRIMARY KEY,\nchecksum INTEGER NOT NULL,\nevent BLOB"
 )
 LEARNED_LOGS = CheckedTable("learned_logs", "number INTEGER PRIMARY KEY,\ncontents BLOB NOT NULL")
+SILENCE = CheckedTable("silence", "reward REAL NOT NULL")  # one row, once decisions can expire
 
-BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, LEARNED_LOGS)
+NEW_IN_FORMAT_2 = [LEARNED_LOGS, SILENCE]
+BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, *NEW_IN_FORMAT_2)
 
 
 def bring_up_to_date(database: Database) -> None:
@@ -161,8 +165,9 @@ def bring_up_to_date(database: Database) -> None:
     if database.format == FORMAT:
         return
     database.execute("CREATE TABLE totals (name TEXT NOT NULL, total INTEGER NOT NULL)")
-    for table in [LEARNED_LOGS] if database.format else [DECISIONS, *BESIDE_HISTORY]:
+    for table in NEW_IN_FORMAT_2 if database.format else [DECISIONS, *BESIDE_HISTORY]:
         database.execute(f"CREATE TABLE {table.name} ({table.definition})")
+    database.execute("CREATE INDEX waiting_by_number ON waiting (number)")
     _make_observations_valid_json(database)
     for table in (DECISIONS, *BESIDE_HISTORY):
         table._add_crcs(database)

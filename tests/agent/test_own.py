@@ -28,7 +28,7 @@ def variant(**members):
 
 def interpreted(cls, problem):
     agent = make_agent(cls, problem, 0)
-    agent.interpret()
+    vars(agent).update(_act=agent.player.act, _update=agent.player.update)
     return agent
 
 

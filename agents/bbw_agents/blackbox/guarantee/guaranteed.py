@@ -61,6 +61,10 @@ class Guaranteed(Part):
         for arm in feedback.arms():
             scaled.reveal(arm, (self.high + feedback.losses[arm]) / (self.high - self.low))
 
+    def accept_linear_regret(self) -> None:
+        """Stop using the ledger, since the regret of a ``min_share`` would only exhaust it."""
+        self.uses_ledger = False
+
     def handicap(self, deficits: Vector) -> None:
         self.tuned.handicap(deficits)  # type: ignore[attr-defined]
         self.ledger.handicap(deficits / (self.high - self.low))
