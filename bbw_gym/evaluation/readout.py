@@ -90,13 +90,14 @@ def readout(
         >>> result.winner, round(float(result.loc["new", "lift"]), 3)
         ('new', 0.01)
     """
-    declared = declared_in(log)
+    declared, is_inferred = declared_in(log), False
     bounds, first = declared.reward_bounds, declared.first_action
     if problem is not None:
         bounds = problem.reward_bounds
     else:
         columns["features"] = []  # a readout does not use them
         columns["arms"] = declared.arms if columns.get("arms") is None else columns["arms"]
+        is_inferred = columns["arms"] is None
     if reward_range is not None:
         bounds = checks.reward_range(reward_range, finite=False)
     try:
@@ -108,9 +109,11 @@ def readout(
         verdict = f"It is too early to say: {reason}. Keep the test running."
         return _readout(np.full((6, len(labels)), np.nan), labels, verdict, None, control)
     labels = list(problem.arm_names or range(first, first + problem.arms))
+    if is_inferred and not problem.arm_names and decisions.offers is None:
+        decisions, labels = _without_unseen(decisions, labels)
     base = _control_arm(control, problem, labels, columns.get("arms"))
     least, span, obstacle = _reward_scale(decisions, bounds)
-    sums = _LogSums(decisions._replace(rewards=(decisions.rewards - least) / span), problem.arms)
+    sums = _LogSums(decisions._replace(rewards=(decisions.rewards - least) / span), len(labels))
     own = sums.overall
     values = least + span * np.array([own.mean, *value_interval(own, ERROR)])
     lifts = span * sums.lifts_over(base)
@@ -129,7 +132,7 @@ def readout(
         rivals = [arm for arm in np.flatnonzero(~(behind[2] < 0)) if arm != leader]
         winner = None if rivals else labels[leader]
         verdict = _verdict(labels, lifts, base, leader, rivals)
-        is_starved = ~own.has_floor | (own.floor < STARVED / problem.arms)
+        is_starved = (~own.has_floor | (own.floor < STARVED / len(labels))) & (own.plays > 0)
         if rivals and (starved := [arm for arm in (leader, *rivals) if is_starved[arm]]):
             verdict += (
                 f" At times {_listed(labels, starved)} had almost no chance of being played, which "
@@ -174,6 +177,15 @@ class _LogSums:
             return [np.full(self.arms, term[rows].sum()) for term in terms]
         offers = self.log.offers[rows]
         return [np.einsum("r,ra->a", term[rows], offers) for term in terms]
+
+
+def _without_unseen(log: Log, labels: list[Any]) -> tuple[Log, list[Any]]:
+    """Only the actions that occur, if two do. A log of the actions 1 and 2 has no arm 0."""
+    is_seen = np.bincount(log.arms, minlength=len(labels)) > 0
+    if is_seen.all() or is_seen.sum() < 2:
+        return log, labels
+    seen = [labels[arm] for arm in np.flatnonzero(is_seen)]
+    return log._replace(arms=(is_seen.cumsum() - 1)[log.arms]), seen
 
 
 def _control_arm(control: Any, problem: Problem, labels: list[Any], listed: Any) -> int:

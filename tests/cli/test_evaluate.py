@@ -49,3 +49,12 @@ def test_totals_of_an_even_split(tmp_path):
     (path := tmp_path / "log.csv").write_text('action,n,reward\noak,"1,100",88\nelm,"1,100",50\n')
     output = bbw(str(path), "--count", "n", "--propensity", "0.5", "--arm", "oak")
     assert "always oak weighting 0.08000" in " ".join(output.split())
+
+
+def test_arms_are_compared_with_one_of_them(tmp_path):
+    log = {"action": ["old", "new"] * 100, "reward": [0, 1] * 100, "x0": range(200)}
+    pd.DataFrame(log).to_csv(path := tmp_path / "log.csv", index=False)
+    options = "--propensity 0.5 --arm old --arm new --versus old --doubly-robust"
+    text = " ".join(bbw(str(path), *options.split()).split())
+    assert "difference_low" in text
+    assert "always new doubly robust 1.000" in text

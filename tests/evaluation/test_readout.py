@@ -177,3 +177,10 @@ def test_mistakes_are_named():
         readout(log, "oldd", count="n")
     with pytest.raises(ValueError, match="no propensities"):
         readout(log.drop(columns="propensity"), count="n")
+
+
+def test_an_action_that_never_occurs_is_an_arm_only_if_it_is_listed():
+    log = totals((1, 0.5, 1000, 100), (2, 0.5, 1000, 300))
+    result = readout(log, count="n")
+    assert (list(result.index), result.control, result.winner) == ([1, 2], 1, 2)
+    assert readout(log, 1, count="n", arms=3).winner is None
