@@ -92,9 +92,12 @@ def test_weighting_recovers_a_policys_value(run):
 
 def test_the_ab_test_loses_no_visitor_and_finds_the_new_variant(run):
     names, _ = run("ab_test.py")
-    assert len(names["history"]) == names["DAYS"] * names["VISITORS"]
-    assert names["shown"].loc[1].idxmax() == "bold"  # from the log
-    assert names["shown"].iloc[-1].idxmax() == names["scores"].idxmax() == "video"
+    shown, result = names["shown"], names["result"]
+    assert (shown.sum(axis=1) == names["VISITORS"]).all()
+    assert shown["control"].min() > 0.13 * names["VISITORS"]
+    assert result.winner == shown.iloc[-1].idxmax() == "video"
+    assert (result["low"] < names["RATES"]).all()
+    assert (names["RATES"] < result["high"]).all()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the example forks its workers")

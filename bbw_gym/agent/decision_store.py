@@ -162,9 +162,7 @@ class MemoryStore(DecisionStore):
 
     def why_not_open(self, id: int) -> str:
         if self.ids.first <= id < self.ids.next:
-            return "is closed already" + ": it was settled or cancelled, or expired" * bool(
-                self.silence
-            )
+            return "is closed already: it was settled, cancelled or expired"
         if self.ids.first == 0:
             return "was never made"
         return "is unknown: it is closed already, or was made after this agent was saved or forked"

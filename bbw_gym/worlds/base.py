@@ -169,7 +169,7 @@ class World(Sealed, gym.Env[Observation, Any]):
         if instance.max_cost:  # agents are told the range of what is left after the cost
             paid = reward_range[0] - instance.max_cost, reward_range[1]
             self.problem = drawn.keeping(STRUCTURE, paid)
-        self.action_space = drawn.action_space
+        self.action_space, self._graph = drawn.action_space, drawn.graph
         self._tables = instance.tables(drawn)
         self.advice = self._tables.advice
         self._setting = Setting(
@@ -267,7 +267,7 @@ class World(Sealed, gym.Env[Observation, Any]):
         self._tell_listener()
         observation, nothing = episode.observations[episode.simulator.context], np.zeros(self._arms)
         unseen = {"side_rewards": nothing, "side_mask": nothing.astype(bool)}
-        return observation.copy(), {} if self.problem.graph is None else unseen
+        return observation.copy(), {} if self._graph is None else unseen
 
     def _rebuild(self) -> None:
         self._restarts_in_place = False
@@ -355,10 +355,10 @@ class World(Sealed, gym.Env[Observation, Any]):
         observation = episode.only_observation
         if observation is None:
             observation = episode.observations[episode.simulator.context]
-        info = {}
-        if (graph := self.problem.graph) is not None:
-            info["side_rewards"] = episode.simulator.side_rewards.copy()
-            info["side_mask"] = graph[action].copy()
+        if self._graph is None:
+            return observation.copy(), reward, False, not episode.rounds_left, {}
+        side_rewards = episode.simulator.side_rewards.copy()
+        info = {"side_rewards": side_rewards, "side_mask": self._graph[action].copy()}
         return observation.copy(), reward, False, not episode.rounds_left, info
 
     def step_is_fusable(self) -> bool:
@@ -480,7 +480,7 @@ class World(Sealed, gym.Env[Observation, Any]):
 
     def constants(self) -> dict[int, Any]:
         """The large things that no episode changes, as a ``deepcopy`` memo that shares them."""
-        things = [self.instance, self.problem, self.problem.graph, self.spec, self._sealed]
+        things = [self.instance, self.problem, self._graph, self.spec, self._sealed]
         things += [self._tables, *self._tables, self._setting, *vars(self._setting).values()]
         things += [self.plan, *self.plan.options.values()]
         if isinstance(policies := self.problem.policies, FunctionPolicies):
