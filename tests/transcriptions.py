@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr, rel_entr, softmax
 
-from bbw_agents.estimators.geometry import (
+from bbw_agents.estimators.arm_coordinates import (
     geometry_of,  # the design is an input, and has tests of its own
 )
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from bbw_gym.grading import notebook_code
-from bbw_gym.grading.demonstrations import demonstrations
+from bbw_gym.grading.skippable_statements import demonstrations
 from bbw_gym.labs.exercises import HELPERS, LABS, verify
-from bbw_gym.labs.hints import SEE_TRACEBACK
+from bbw_gym.labs.student_calls import SEE_TRACEBACK
 from bbw_gym.support.supervision import MESSAGES, start_supervised
 
 MOST_NOTES = 10

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bbw_gym.labs.agent_runs import RIGHT_RULE, AgentRuns, check_rule, sum_before
-from bbw_gym.labs.hints import Hint, expect, formatted
+from bbw_gym.labs.student_calls import Hint, expect, formatted
 
 
 def epsilon_greedy(answer: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.labs.hints import Hint, call_answer, expect, formatted
+from bbw_gym.labs.student_calls import Hint, call_answer, expect, formatted
 from bbw_gym.problem import Problem
 
 MOST_DEVIATIONS = 5.0  # standard deviations of any statistic, for a rule to fit

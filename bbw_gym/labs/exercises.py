@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.labs import agent_checks, formula_cases, loop_checks, shadow_check
-from bbw_gym.labs.hints import Hint
+from bbw_gym.labs import adversary_check, agent_checks, formula_cases, loop_checks
+from bbw_gym.labs.student_calls import Hint
 
 LABS = {
     1: ["play", "regret_curve", "EpsilonGreedy", "UCB"],
@@ -24,7 +24,7 @@ CHECKS: dict[str, Callable[..., None]] = {
     "EpsilonGreedy": agent_checks.epsilon_greedy,
     "UCB": agent_checks.ucb,
     "Exp3": agent_checks.exp3,
-    "Shadow": shadow_check.shadow,
+    "Shadow": adversary_check.shadow,
     **formula_cases.FORMULAS,
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bbw_gym.labs.hints import Hint, as_numbers, call_answer, expect, formatted, is_close
+from bbw_gym.labs.student_calls import Hint, as_numbers, call_answer, expect, formatted, is_close
 from bbw_gym.support.arrays import Vector
 
 Case = tuple[dict[str, Any], Any, dict[str, Any]]

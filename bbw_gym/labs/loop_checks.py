@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bbw_gym.labs.hints import Hint, as_numbers, call_answer, expect, formatted, is_close
+from bbw_gym.labs.student_calls import Hint, as_numbers, call_answer, expect, formatted, is_close
 from bbw_gym.problem import Problem
 
 ARMS = 5

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from bbw_gym.cli import app
 from bbw_gym.grading import notebook_code
-from bbw_gym.grading.demonstrations import demonstrations
 from bbw_gym.grading.notebook_process import Grader
+from bbw_gym.grading.skippable_statements import demonstrations
 from bbw_gym.labs.exercises import LABS
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "labs"

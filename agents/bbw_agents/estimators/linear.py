@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.estimators.geometry import geometry_of
+from bbw_agents.estimators.arm_coordinates import geometry_of
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part, routine
 from bbw_gym.compiled.numerics import add, assign, dot, fill, scale

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bbw_agents.estimators import estimator_for
-from bbw_agents.estimators.geometry import geometry_of
+from bbw_agents.estimators.arm_coordinates import geometry_of
 from bbw_gym import Problem
 from bbw_gym.problem.policies import TablePolicies
 from helpers import decision_for, feedback_for

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bbw_agents.baselines.linear.regression import draw_theta, project, regress
-from bbw_agents.estimators.geometry import geometry_of
+from bbw_agents.estimators.arm_coordinates import geometry_of
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import add, assign, dot, fill

@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 
-from bbw_gym.labs.hints import Hint, as_numbers, call_answer, expect, formatted, is_close
+from bbw_gym.labs.student_calls import Hint, as_numbers, call_answer, expect, formatted, is_close
 from bbw_gym.problem import Problem
 
 

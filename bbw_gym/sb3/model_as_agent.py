@@ -15,7 +15,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecNormalize
 
 from bbw_gym.problem import Problem
-from bbw_gym.sb3.agent import SB3Agent
+from bbw_gym.sb3.agent_as_model import SB3Agent
 from bbw_gym.worlds.base import world_of
 
 
