@@ -43,7 +43,7 @@ def finished_stretch(table: Table, id: str | None, open_ids: Any) -> tuple[Table
     in_order = np.sort(closed)
     open_before = np.searchsorted(waiting, in_order)
     ends = in_order[open_before <= MAX_OPEN * (open_before + np.arange(1, len(closed) + 1))]
-    count = f"{len(waiting):,} of {len(waiting) + len(closed):,} decisions are still open"
+    count = f"{len(waiting):,} {'decision is' if len(waiting) == 1 else 'decisions are'} still open"
     if not len(ends) or (len(waiting) and np.sum(closed <= ends[-1]) < MIN_STRETCH):
         raise TooEarly(f"{count}, and the outcomes that come first may be unlike the rest")
     judged = closed <= ends[-1]

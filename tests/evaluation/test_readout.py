@@ -184,3 +184,20 @@ def test_an_action_that_never_occurs_is_an_arm_only_if_it_is_listed():
     result = readout(log, count="n")
     assert (list(result.index), result.control, result.winner) == ([1, 2], 1, 2)
     assert readout(log, 1, count="n", arms=3).winner is None
+
+
+def test_the_error_is_split_over_the_lifts():
+    log = totals(*[(name, 0.25, 10_000, 200) for name in ("old", "a", "b", "c")])
+    radius = 4 * sequences.boundary(400.0, 0.05 / 3 / 2 / 2) / 40_000
+    assert readout(log, **TOTALS).loc["a", "lift_high"] == pytest.approx(radius)
+
+
+@pytest.mark.parametrize("expiry", [{}, {"expire_after": 3600, "expired_reward": 0.0}])
+def test_an_agent_that_has_heard_only_of_successes_is_too_early(expiry, tmp_path):
+    path, problem = tmp_path / "agent.db", bbw_gym.Problem(["old", "new"])
+    with bbw_gym.open_agent(path, "uniform", problem, 0, **expiry) as agent:
+        for ticket in [agent.decide() for _ in range(60)][::4]:
+            agent.settle(ticket.id, 1.0)
+        for log in path, agent.history(), agent.history(everything=True):
+            assert "too early" in readout(log, "old").verdict
+            assert evaluate(log, ["old", "new"])["note"].str.contains("too early").all()
