@@ -17,10 +17,11 @@ from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_up
 from bbw_gym.agent.learned_logs import ROW, rows_of, unlearned_rows
 from bbw_gym.agent.log_handicap import deficits_in
 from bbw_gym.agent.policy_record import PolicyRecord
-from bbw_gym.agent.saving.agent_file import SavedAgent, write_agent
+from bbw_gym.agent.saving.agent_file import SavedAgent, holds_code, write_agent
 from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
 from bbw_gym.agent.silence import Silence
+from bbw_gym.agent.specialist_record import SpecialistRecord
 from bbw_gym.agent.specs import needs_of_rewards, refuse_unable, refuse_unmet
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.agent.wrapped.env_view import EnvView
@@ -87,6 +88,7 @@ class AlgorithmAgent:
         self.round_check: RoundCheck | None = None
         self.expiry: tuple[float, float] | None = None  # expire_after and expired_reward
         self.policy_record = PolicyRecord(problem)
+        self.specialist_record = SpecialistRecord([], [], [], 0)
         self._lock = threading.RLock()
         forks.watch(self, self._lock, in_child=AlgorithmAgent._part_from_parent)
 
@@ -587,8 +589,8 @@ class AlgorithmAgent:
         The file is replaced whole or not at all, so a crash cannot leave half of one.
 
         Raises:
-            ValueError: If the agent has no name, or its parameters hold code, such as a specialist
-                of your own. Use pickle for such an agent.
+            ValueError: If the agent has no name, has a specialist that learns in plain Python, or
+                has code in another parameter than ``specialists``. Use pickle for such an agent.
         """
         with self._lock:
             write_agent(self.as_saved(), Path(path))
@@ -607,15 +609,20 @@ class AlgorithmAgent:
         inputs, decisions = self.inputs, self.store.all() if with_store else []
         logs = [log.view(np.uint8) for log in self.store.learned_logs()] if with_store else []
         side_map = None if self.problem.graph is None else inputs.side_map
+        (name, parameters), specialists = self.recipe, None
+        if holds_code(parameters.get("specialists")):
+            parameters = parameters | {"specialists": self.specialist_record.kinds}
+            specialists = self.specialist_record.as_saved()
         return SavedAgent(
-            *self.recipe,
+            name,
+            parameters,
             problem=described(self.problem)
             | {"sides": side_map and side_map.described(), "rows": inputs.feature_rows},
             counters={"made": self.store.made, "max_open": self.max_open, "open_arm": self.open_arm}
             | {"first_action": inputs.first_action, "learned_logs": logs}
             | {"expiry": self.expiry, "decided_at": np.array([d.decided_at for d in decisions])}
             | {"silence": self.store.silence and self.store.silence.as_data()}
-            | {"policies": self.policy_record.as_saved()},
+            | {"policies": self.policy_record.as_saved(), "specialists": specialists},
             state=state_of(self.player),
             tickets=[[*each.ticket, each.number] for each in decisions],
             notes={

@@ -1,5 +1,6 @@
 """Opening a saved agent: migrate it, build it afresh by its name, and give it its state."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, read_agent
 from bbw_gym.agent.saving.saved_problem import rebuilt
 from bbw_gym.agent.specs import agent_specs
 from bbw_gym.agent.wrapped.env_view import EnvView
+from bbw_gym.problem.problem import EncodedSpace, Problem
 from bbw_gym.support import checks
 
 
@@ -23,7 +25,9 @@ def load_agent(
     policies: Any = None,
     observation_space: spaces.Space[Any] | None = None,
     env: gym.Env[Any, Any] | None = None,
+    specialists: Sequence[Any] | None = None,
     check_policies: bool = True,
+    check_specialists: bool = True,
 ) -> AlgorithmAgent:
     """Open an agent that ``agent.save`` wrote, with all that it has learned.
 
@@ -38,17 +42,27 @@ def load_agent(
         observation_space: The problem's space, if it is neither a ``Box`` nor ``Discrete``.
         env: The env that the agent will play in, with its wrappers. It supplies the policies and
             the space, so those two can then be left out.
+        specialists: The list that the agent was made with, if any of them is not a name.
         check_policies: Whether to refuse policies, given as code, that advise otherwise than the
             file's did. With ``False`` each takes over what was learned of the one in its place.
+        check_specialists: The same for specialists. Pass ``False`` to deploy a refitted model.
 
     Raises:
         ValueError: If the file is not a saved agent, is damaged, or comes from a newer release;
-            or if the policies are not those that it was saved with.
+            or if the policies or the specialists are not those that it was saved with.
     """
     saved = migrated(*read_agent(Path(path)))
     if not check_policies:
         saved.counters.pop("policies", None)
-    return restored(saved, env, seed=seed, policies=policies, observation_space=observation_space)
+    return restored(
+        saved,
+        env,
+        seed=seed,
+        policies=policies,
+        observation_space=observation_space,
+        specialists=specialists,
+        check_specialists=check_specialists,
+    )
 
 
 def restored(
@@ -58,6 +72,8 @@ def restored(
     seed: int | None = None,
     policies: Any = None,
     observation_space: spaces.Space[Any] | None = None,
+    specialists: Sequence[Any] | None = None,
+    check_specialists: bool = True,
 ) -> AlgorithmAgent:
     """The agent that a file's migrated contents describe."""
     view = None if env is None else EnvView(env)
@@ -65,14 +81,44 @@ def restored(
         policies = view.problem.policies if policies is None else policies
         if observation_space is None:
             observation_space = view.problem.observation_space
+    if specialists and isinstance(observation_space, EncodedSpace):
+        saved.problem.pop("low", None)  # a plain Box could not give a model the table's columns
     problem = rebuilt(saved.problem, policies, observation_space)
-    agent = make_agent(saved.name, problem, **saved.parameters)
+    agent = made_again(saved, problem, specialists)
     agent.resume(saved)
+    if (record := saved.counters.get("specialists")) and check_specialists:
+        agent.specialist_record.resume(record, "the file")
+    elif record:
+        agent.specialist_record.replace(record)
     agent.policy_record.resume(saved.counters.get("policies"), "the file")
     if seed is not None:
         agent.reseed(seed)
     if view is not None:
         attach(agent, view)
+    return agent
+
+
+def made_again(
+    saved: SavedAgent, problem: Problem, specialists: Sequence[Any] | None
+) -> AlgorithmAgent:
+    """A new agent like a file's, which has specialists of the same kinds in the same order."""
+    listed, record = saved.parameters.get("specialists"), saved.counters.get("specialists")
+    if specialists is None:
+        if record is not None:
+            raise ValueError(
+                f"the file's agent has the specialists {listed}, and a file holds no code; pass "
+                "the list again, as specialists=[...]"
+            )
+        return make_agent(saved.name, problem, **saved.parameters)
+    parameters = saved.parameters | {"specialists": specialists}
+    agent = make_agent(saved.name, problem, record["seed"] if record else None, **parameters)
+    if listed is None or list(listed) != agent.specialist_record.kinds:
+        had = "the built-in specialists" if listed is None else f"the specialists {listed}"
+        raise ValueError(
+            f"the file's agent has {had}, not {agent.specialist_record.kinds}; pass as many as it "
+            "was made with, in the same order"
+        )
+    agent.specialist_record.as_saved()  # which refuses one that learns in plain Python
     return agent
 
 

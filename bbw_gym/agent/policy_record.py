@@ -8,6 +8,7 @@ Their code may change freely otherwise. Only where there are no such examples is
 import copy
 import hashlib
 import inspect
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from types import CodeType
 from typing import Any
@@ -24,16 +25,26 @@ FIRST_EXAMPLES = 32  # after these, only one that tells two policies apart for t
 TRIES = 200  # for a policy that draws its advice at random to repeat it
 
 
-class PolicyRecord:
-    """Observations that a problem's policies have seen, each with the advice that they gave."""
+class AdviceRecord(ABC):
+    """Observations that some advisers have seen, each with the advice that they gave."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.is_code = not isinstance(problem.policies, TablePolicies | None)
-        self.wants_examples = self.is_code
+    def __init__(self, advisers: int) -> None:
+        self.wants_examples = advisers > 0
         self.examples: list[tuple[Any, Indices]] = []
-        # For each policy, the first one that has always given the same advice.
-        self._twins = np.zeros(problem.policy_count if self.is_code else 0, np.int64)
+        # For each adviser, the first one that has always given the same advice.
+        self._twins = np.zeros(advisers, np.int64)
+
+    @abstractmethod
+    def _ask(self, observation: Any) -> Indices:
+        """The arm that each adviser picks now."""
+
+    @abstractmethod
+    def _code(self) -> list[str]:
+        """The ``code_digest`` of each adviser."""
+
+    @abstractmethod
+    def _name(self, adviser: int) -> str:
+        """What errors call an adviser."""
 
     def consider(self, observation: Any, advice: Indices) -> None:
         """Keep an example, if it is needed and a file can hold it."""
@@ -41,28 +52,24 @@ class PolicyRecord:
         if is_needed and can_be_saved(observation):
             self._keep(copy.deepcopy(observation), advice.copy())
 
-    def as_saved(self) -> dict[str, Any] | None:
-        if not self.is_code:
-            return None
+    def _evidence(self) -> dict[str, Any]:
         return {"examples": list(self.examples), "code": None if self.examples else self._code()}
 
-    def resume(self, saved: dict[str, Any] | None, source: str) -> None:
-        """Take over a file's examples, or refuse the policies. Earlier releases saved none."""
-        if saved is None or not self.is_code:
-            return
+    def _difference_from(self, saved: dict[str, Any]) -> str:
+        """How the advisers differ from those of a file's ``_evidence``, if they do."""
         if (
             saved["code"] is not None
             and (differs := np.not_equal(saved["code"], self._code())).any()
         ):
-            raise _refusal(source, f"policy {differs.argmax()} has other code")
+            return f"{self._name(int(differs.argmax()))} has other code"
         for observation, advice in saved["examples"]:
             try:
                 difference = self._difference(observation, advice)
             except Exception as error:
-                raise _refusal(source, f"on an earlier observation they raise {error!r}") from error
+                return f"on an earlier observation they raise {error!r}"
             if difference:
-                raise _refusal(source, difference)
-            self._keep(observation, advice)
+                return difference
+        return ""
 
     def _keep(self, observation: Any, advice: Indices) -> None:
         self.examples.append((observation, advice))
@@ -74,19 +81,52 @@ class PolicyRecord:
     def _difference(self, observation: Any, advice: Indices) -> str:
         differs = np.ones(len(advice), bool)
         for _ in range(TRIES):
-            now = self.problem.advice_table([observation])[0]
+            now = self._ask(observation)
             if not (differs := differs & (now != advice)).any():
                 return ""
-        policy = differs.argmax()
+        adviser = int(differs.argmax())
         return (
-            f"policy {policy} advised arm {advice[policy]} on an earlier observation, and now "
-            f"advises arm {now[policy]}"
+            f"{self._name(adviser)} advised arm {advice[adviser]} on an earlier observation, and "
+            f"now advises arm {now[adviser]}"
         )
+
+
+class PolicyRecord(AdviceRecord):
+    """The record of a problem's policies. It stays empty unless they are code."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.is_code = not isinstance(problem.policies, TablePolicies | None)
+        super().__init__(problem.policy_count if self.is_code else 0)
+
+    def as_saved(self) -> dict[str, Any] | None:
+        return self._evidence() if self.is_code else None
+
+    def resume(self, saved: dict[str, Any] | None, source: str) -> None:
+        """Take over a file's examples, or refuse the policies. Earlier releases saved none."""
+        if saved is None or not self.is_code:
+            return
+        if difference := self._difference_from(saved):
+            raise _refusal(source, difference)
+        for observation, advice in saved["examples"]:
+            self._keep(observation, advice)
+
+    def _ask(self, observation: Any) -> Indices:
+        advice: Indices = self.problem.advice_table([observation])[0]
+        return advice
+
+    def _name(self, adviser: int) -> str:
+        return f"policy {adviser}"
 
     def _code(self) -> list[str]:
         policies = self.problem.policies
         each = getattr(policies, "functions", [policies] * self.problem.policy_count)
-        return [hashlib.sha256(ascii(_outline(one)).encode()).hexdigest()[:16] for one in each]
+        return list(map(code_digest, each))
+
+
+def code_digest(code: Any) -> str:
+    """A short text that stands for a function's code, or for the name of anything else."""
+    return hashlib.sha256(ascii(_outline(code)).encode()).hexdigest()[:16]
 
 
 def _outline(policy: Any) -> Any:

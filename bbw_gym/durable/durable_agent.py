@@ -35,6 +35,7 @@ def open_agent(
     expire_after: float | None = None,
     expired_reward: float | None = None,
     check_policies: bool = True,
+    check_specialists: bool = True,
     **parameters: Any,
 ) -> "DurableAgent":
     """Make an agent that lives in a SQLite file, or go on from the one that is there.
@@ -52,7 +53,9 @@ def open_agent(
         expired_reward: What such a decision is settled with. Give both of these, or neither.
         check_policies: Whether to refuse policies, given as code, that advise otherwise than the
             file's did. With ``False`` each takes over what was learned of the one in its place.
+        check_specialists: The same for specialists. Pass ``False`` to deploy a refitted model.
         **parameters: ``min_share`` and the agent's own parameters, as for ``make_agent``.
+            Specialists may be code, unless they learn in plain Python.
 
     Raises:
         ValueError: If the file is of another kind, is damaged, or holds an agent with another name,
@@ -62,7 +65,7 @@ def open_agent(
     """
     requested = RequestedAgent(name, problem, seed, parameters)
     expiry = checked_expiry(requested.agent, expire_after, expired_reward)
-    return DurableAgent(path, requested, expiry, check_policies)
+    return DurableAgent(path, requested, expiry, check_policies, check_specialists)
 
 
 class DurableAgent:
@@ -82,6 +85,7 @@ class DurableAgent:
         requested: RequestedAgent,
         expiry: tuple[float, float] | None,
         check_policies: bool,
+        check_specialists: bool,
     ) -> None:
         agent_bytes(requested.saved)  # one that cannot be saved is refused before a file is made
         requested.restored(requested.saved).precompile()  # while the file is not locked
@@ -89,7 +93,8 @@ class DurableAgent:
         self.path, self._replica, self._expiry = database.path, Replica(database, requested), expiry
         self._acted: Ticket | None = None  # the ticket of an act() that awaits its update()
         try:
-            database.transact(lambda: self._replica.open(check_policies, expiry and expiry[1]))
+            reward = expiry and expiry[1]
+            database.transact(lambda: self._replica.open(check_policies, check_specialists, reward))
         except BaseException:
             database.close()
             raise
@@ -225,6 +230,13 @@ class DurableAgent:
         self._transact(lambda _: None)  # which expires the overdue decisions
         return read_history(self.path, everything=everything)
 
+    def examine(self, look: Callable[[AlgorithmAgent], Result]) -> Result:
+        """What a function, such as ``inside``, reads from the agent as the file now has it.
+
+        The function must change nothing.
+        """
+        return self._transact(look)
+
     def save(self, path: str | Path) -> None:
         """Write the agent and its open decisions, but not its history, for ``load_agent``."""
         path = self._other_path(path)
@@ -265,9 +277,9 @@ class DurableAgent:
                 self._database.commit_so_far()  # they stay expired even if the work is refused
                 replica.journal.in_sync = True
                 replica.sync()
-            examples = len(replica.agent.policy_record.examples)
+            examples = _example_count(replica.agent)
             result = work(replica.agent)
-            if len(replica.agent.policy_record.examples) > examples:  # which no event holds
+            if _example_count(replica.agent) > examples:  # which no event holds
                 replica.restart_journal()
             replica.snapshot_if_due()
             return result
@@ -297,3 +309,7 @@ class DurableAgent:
         if Path(path).exists() and Path(path).samefile(self.path):
             raise ValueError(f"the agent lives in {path}, which is always up to date; name another")
         return Path(path)
+
+
+def _example_count(agent: AlgorithmAgent) -> int:
+    return len(agent.policy_record.examples) + len(agent.specialist_record.examples)

@@ -8,6 +8,7 @@ transaction writes them back. That release then finds a newer snapshot, and refu
 """
 
 import io
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -17,6 +18,7 @@ from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.loading import migrated
 from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.saving.state import Notes
+from bbw_gym.durable.changes import change_times, changes_found
 from bbw_gym.durable.journal import AGED, DECIDED, HEAD, LEARNED, PRESUMED, SETTLED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.durable.requested_agent import RequestedAgent
@@ -38,35 +40,39 @@ SNAPSHOT_EVERY = 600  # events. A decision and its reward make three
 class Replica:
     """The agent as of some step of the journal. Within a transaction, call ``sync`` first."""
 
-    agent: AlgorithmAgent
     store: SqliteStore
 
     def __init__(self, database: Database, requested: RequestedAgent) -> None:
         self.database, self.requested, self.origin = database, requested, requested.origin
         self.journal = Journal(database)
-        self.snapshot_step, self._checks_policies = 0, True
+        self.snapshot_step, self._checks_policies, self._checks_specialists = 0, True, True
+        self.agent = requested.agent
+        self.change_times: list[float] = []
         forks.watch(self, database.lock, in_child=Replica._reload_in_child)
 
     def _reload_in_child(self, child: int) -> None:
         """A fork gives each agent in memory another random stream, but the file has only one."""
         self.journal.in_sync = False
 
-    def open(self, check_policies: bool, expired_reward: float | None) -> None:
+    def open(
+        self, check_policies: bool, check_specialists: bool, expired_reward: float | None
+    ) -> None:
         """Load the file's agent. A new file is given the requested one first."""
         if not self.database.format:
             self._fill_new_file()
-        self._checks_policies = check_policies
+        self._checks_policies, self._checks_specialists = check_policies, check_specialists
         self.sync()
-        if not check_policies and self.agent.problem.policies is not None:
+        has_new_policies = not check_policies and self.agent.problem.policies is not None
+        if has_new_policies or (not check_specialists and self.requested.specialists):
             self.agent.catch_up()
-            self.restart_journal()  # the new policies are the file's from now on
-        self._checks_policies = True
+            self.restart_journal()  # the new ones are the file's from now on
+        self._checks_policies = self._checks_specialists = True
         if expired_reward is not None:
             self.count_silence_as(expired_reward)
 
     def _fill_new_file(self) -> None:
         bring_up_to_date(self.database)
-        self.agent = agent = self.requested.agent
+        agent = self.agent
         codec = NotesCodec.of(agent.note_fields.read())
         counters = {"made": 0, "open": 0, "last_id": 0}
         self.store = SqliteStore(agent.inputs, self.journal, codec, counters)
@@ -80,6 +86,9 @@ class Replica:
 
     def snapshot_if_due(self) -> None:
         """Take a snapshot if one is due. Recent events stay, for processes that are just behind."""
+        if (new := changes_found(self.agent) - len(self.change_times)) > 0:
+            self.change_times += [time.time()] * new
+            self.restart_journal()  # no event holds the time
         step = self.journal.step
         if step - self.snapshot_step >= SNAPSHOT_EVERY and not self.store.unlearned:
             self._write_snapshot()
@@ -132,6 +141,7 @@ class Replica:
             "open": self.store.open_count,
             "last_id": self.store.last_id,
             "origin": self.origin,
+            "changes": np.array(self.change_times),
             "layout": self.store.codec.fields,
         }
         SNAPSHOT.delete(self.database)
@@ -151,6 +161,7 @@ class Replica:
         counters, journal = saved.counters, self.journal
         journal.step, journal.checksum = counters["step"], counters["checksum"]
         self.snapshot_step, self.origin = journal.step, counters["origin"]
+        self.change_times = change_times(saved) or []
         codec = NotesCodec(counters["layout"])
         self.store = SqliteStore(self.requested.agent.inputs, journal, codec, counters)
         if written_in < FORMAT:
@@ -171,6 +182,11 @@ class Replica:
         agent = self.requested.restored(saved)
         if self._checks_policies:
             agent.policy_record.resume(saved.counters.get("policies"), f"{self.database.path}")
+        if (record := saved.counters.get("specialists")) and self._checks_specialists:
+            accepted = self.agent.specialist_record
+            agent.specialist_record.resume(record, f"{self.database.path}", accepted)
+        elif record:
+            agent.specialist_record.replace(record)
         return agent
 
     def _go_on_with(self, agent: AlgorithmAgent, unpack: Callable[[bytes], Notes]) -> None:

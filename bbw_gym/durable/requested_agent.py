@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.loading import made_again
 from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.agent.saving.saved_problem import described
@@ -40,6 +41,8 @@ class RequestedAgent:
     ) -> None:
         self.agent = make_agent(name, env, seed, **parameters)
         self.saved = self.agent.as_saved()
+        has_code = self.saved.counters["specialists"] is not None
+        self.specialists = list(parameters["specialists"]) if has_code else None
         whole = env if isinstance(env, Problem) else EnvView(env).problem
         # The file remembers the whole problem, since the agent's own lacks what it does not read.
         structure = {"observation_space": _outline(whole.observation_space)} | described(whole)
@@ -74,7 +77,7 @@ class RequestedAgent:
 
     def restored(self, saved: SavedAgent) -> AlgorithmAgent:
         """The agent in a snapshot, with this request's code and the arms that it has gained."""
-        agent = make_agent(saved.name, self._with_added_arms(saved), **saved.parameters)
+        agent = made_again(saved, self._with_added_arms(saved), self.specialists)
         agent.resume(saved)
         agent.inputs.side_map = self.agent.inputs.side_map
         if agent.problem.arms == self.agent.problem.arms:

@@ -14,6 +14,7 @@ from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.guarantee.ledger import LEAST_BALANCE
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.attach import attach
+from bbw_gym.durable.durable_agent import DurableAgent
 from bbw_gym.support.arrays import Vector
 from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import world_of
@@ -53,11 +54,14 @@ class Inside(NamedTuple):
     handed_over: int
 
 
-def inside(agent: AlgorithmAgent) -> Inside:
+def inside(agent: AlgorithmAgent | DurableAgent) -> Inside:
     """The state of a blackbox agent. Call it between ``act`` and ``update``.
 
-    The agent is ``bobw``, ``bobw-paper``, or one from ``with_epochs``.
+    The agent is ``bobw``, ``bobw-paper``, or one from ``with_epochs``. For one from ``open_agent``
+    it is the state after the latest call of any process.
     """
+    if isinstance(agent, DurableAgent):
+        return agent.examine(inside)
     epochs, names, first = epochs_of(agent), list(agent.specialists), agent.problem.policy_count
     has_policies, candidate = agent.problem.policies is not None, epochs.candidate
     chances: Any = getattr(epochs.inner, "overall", None if has_policies else agent.probabilities)

@@ -261,12 +261,12 @@ def test_an_agent_that_needs_its_own_reward_is_refused_where_that_is_hidden():
         bobw(Problem(4, graph=1 - np.eye(4)), make_agent("ucb1", Problem(4)))
 
 
-def test_code_is_not_saved_but_can_be_pickled_and_copied(tmp_path):
+def test_a_learner_in_plain_python_is_not_saved_but_can_be_pickled_and_copied(tmp_path):
     agent = bobw(small("mab"), lambda problem, seed: Moody())
     serve(small("mab"), agent, 30, delay=6)
     agent.settle(agent.open_decisions[0].id, 1.0)
     twins = [pickle.loads(pickle.dumps(agent)), copy.deepcopy(agent)]
-    with pytest.raises(ValueError, match=r"specialists holds the code <lambda>.*pickle"):
+    with pytest.raises(ValueError, match=r"Moody learns in its update.*pickle"):
         agent.save(tmp_path / "a")
     assert not list(tmp_path.iterdir())
     assert go_on(twins[0], "mab") == go_on(twins[1], "mab") == go_on(agent, "mab")

@@ -12,14 +12,22 @@ import numpy as np
 from bbw_agents.baselines.changing.restarting import Detrended, Restarting
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
 from bbw_agents.blackbox.paper import has_paper_corral
-from bbw_agents.blackbox.specialists.plain_python import AdvisedAgent, FittedModel, PythonSpecialist
+from bbw_agents.blackbox.specialists.plain_python import (
+    AdvisedAgent,
+    FittedModel,
+    PythonSpecialist,
+    TeachingAgent,
+)
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.maker import AgentMaker
+from bbw_gym.agent.policy_record import code_digest
+from bbw_gym.agent.specialist_record import SpecialistRecord
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
+from bbw_gym.support.plain_data import plain
 from bbw_gym.support.randomness import stream
 
 MAX_SPECIALISTS = 32  # each is a further link in a chain that is compiled
@@ -38,7 +46,10 @@ class Specialists:
         self.agents: dict[str, Any] = {}
         self.players: list[Player] = []
         self.python_specialists: list[PythonSpecialist] = []
-        seeds = stream("specialists", seed)
+        self.kinds: list[str] = []  # these three are for the ``SpecialistRecord``
+        self.settings: list[str] = []
+        self.own_seed = int(stream("specialists", None).integers(2**62)) if seed is None else seed
+        seeds = stream("specialists", self.own_seed)
         for each in given:
             self.add(each, int(seeds.integers(2**31)))
 
@@ -60,8 +71,18 @@ class Specialists:
                 agent.algorithm.uses_ledger = False  # only the outermost agent's draws are played
             self.players.append(agent.player)
             self.python_specialists += getattr(agent, "python_specialists", [])
+            kind, parameters = agent.recipe or (
+                type(agent.algorithm).__name__,
+                AgentMaker.of(given).parameters,
+            )
+            self.kinds.append(given if isinstance(given, str) else f"<your {kind}>")
+            self.settings.append(
+                "" if isinstance(given, str) else str(plain(dict(sorted(parameters.items()))))
+            )
         else:
-            specialist = PythonSpecialist(name, agent, self.problem.arms)
+            self.kinds.append("<your model>")
+            self.settings.append("")
+            specialist = PythonSpecialist(name, agent, self.problem.arms, code_digest(given))
             self.python_specialists.append(specialist)
             self.players.append(specialist.player(seed))
 
@@ -82,11 +103,14 @@ class Specialists:
 
     def agent_around(self, blackbox: Algorithm) -> AlgorithmAgent:
         """The agent that runs a blackbox whose corral holds ``players``."""
+        models = self.python_specialists
+        kind = TeachingAgent if any(each.learns for each in models) else AdvisedAgent
         agent = (
-            AdvisedAgent(blackbox, self.problem, self.seed, self.python_specialists)
-            if self.python_specialists
+            kind(blackbox, self.problem, self.seed, models)
+            if models
             else AlgorithmAgent(blackbox, self.problem, self.seed, adaptive=True)
         )
+        agent.specialist_record = SpecialistRecord(self.kinds, self.settings, models, self.own_seed)
         agent.specialists, played = self.agents, agent.player.decision
         for index, player in enumerate(self.players, self.problem.policy_count):
             if has_paper_corral(player.algorithm):
@@ -140,7 +164,7 @@ def agent_from(given: Any, problem: Problem, seed: int) -> Any:
 
 def runs_inside(agent: Any) -> bool:
     """Whether its algorithm is all that there is to it, so that the corral can run that itself."""
-    is_ours = type(agent) in (AlgorithmAgent, AdvisedAgent)
+    is_ours = type(agent) in (AlgorithmAgent, AdvisedAgent, TeachingAgent)
     return is_ours and not {"act", "update"} & vars(agent).keys()
 
 

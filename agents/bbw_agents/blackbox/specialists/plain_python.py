@@ -1,6 +1,8 @@
 """Specialists in plain Python, which advise a compiled blackbox from outside."""
 
 import copy
+import dis
+import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, SupportsFloat
@@ -9,12 +11,15 @@ import numpy as np
 
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent, DecisionInput
+from bbw_gym.agent.saving.state import Notes
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.compiled import Part
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.support import checks
 from bbw_gym.support.randomness import stream
+
+_DOING_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE"}  # instructions
 
 
 class FittedModel:
@@ -32,6 +37,7 @@ class StoredAdvice(Part):
     """Plays the arm that a ``PythonSpecialist`` has advised, so that the corral stays compiled."""
 
     STATE = ()
+    NOTES = ("arm",)  # so that a decision can be replayed without asking the specialist again
 
     def __init__(self) -> None:
         self.arm = 0
@@ -65,21 +71,23 @@ class PythonSpecialist:
     Before a late reward it is shown that reward's observation again, and its advice is ignored.
     """
 
-    def __init__(self, name: str, agent: Any, arms: int) -> None:
-        self.name, self.agent, self.arms = name, agent, arms
+    def __init__(self, name: str, agent: Any, arms: int, code: str) -> None:
+        self.name, self.agent, self.arms, self.code = name, agent, arms, code
         self.stored_advice = StoredAdvice()
-        self.learns = not isinstance(agent, FittedModel)
+        self.learns = not (isinstance(agent, FittedModel) or _is_empty(agent.update))
         self.last_seen: ObservationCopy | None = None  # until that round's reward comes
 
     def player(self, seed: int) -> Player:
         rng = stream("agent", seed)
         return Player(self.stored_advice, Problem(self.arms), rng, scales_losses=False)
 
+    def ask(self, observation: Any) -> int:
+        with self._named_in_errors("could not advise, so no action was chosen"):
+            return checks.arm(self.agent.act(copy.deepcopy(observation)), self.arms)
+
     def advise(self, seen: ObservationCopy) -> None:
         self.last_seen = None
-        with self._named_in_errors("could not advise, so no action was chosen"):
-            advice = self.agent.act(copy.deepcopy(seen.observation))
-            self.stored_advice.arm = checks.arm(advice, self.arms)
+        self.stored_advice.arm = self.ask(seen.observation)
         self.last_seen = seen
 
     def teach(self, played: PlayedRound) -> None:
@@ -102,8 +110,50 @@ class PythonSpecialist:
             raise kind(f"the specialist {self.name} {what}. {cause}") from error
 
 
+def _is_empty(method: Any) -> bool:
+    """Whether a method's body does nothing, as ``pass`` or a docstring alone does."""
+    function = getattr(method, "__func__", method)
+    return inspect.isfunction(function) and all(
+        each.opname in _DOING_NOTHING for each in dis.get_instructions(function)
+    )
+
+
 class AdvisedAgent(AlgorithmAgent):
-    """A blackbox that asks its Python specialists for advice, and teaches them what was played.
+    """A blackbox that asks its Python specialists for advice before each decision."""
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        seed: int | None,
+        python_specialists: list[PythonSpecialist],
+    ) -> None:
+        super().__init__(algorithm, problem, seed, adaptive=True)
+        self.python_specialists = python_specialists
+        self._latest = ObservationCopy(None)
+
+    def _choose(self, checked: DecisionInput) -> int:
+        self._latest = ObservationCopy(checked[0])
+        for specialist in self.python_specialists:
+            specialist.advise(self._latest)
+        if self.specialist_record.wants_examples:
+            advice = np.array([each.stored_advice.arm for each in self.python_specialists])
+            self.specialist_record.consider(checked[0], advice)
+        return super()._choose(checked)
+
+    def replay_decision(self, notes: Notes) -> None:
+        for key, (part, _) in self.note_fields.places.items():
+            if isinstance(part, StoredAdvice):
+                part.arm = notes[key]
+        super().replay_decision(notes)
+
+    def precompile(self) -> None:
+        self.python_specialists, self.specialist_record.wants_examples = [], False
+        super().precompile()  # which has no observation to show them
+
+
+class TeachingAgent(AdvisedAgent):
+    """An ``AdvisedAgent`` that also teaches its Python specialists what was played.
 
     They learn late rewards when the blackbox does, and in the same order. If one raises, it
     misses that reward alone, and the others miss none.
@@ -116,9 +166,7 @@ class AdvisedAgent(AlgorithmAgent):
         seed: int | None,
         python_specialists: list[PythonSpecialist],
     ) -> None:
-        super().__init__(algorithm, problem, seed, adaptive=True)
-        self.python_specialists = python_specialists
-        self._latest = ObservationCopy(None)
+        super().__init__(algorithm, problem, seed, python_specialists)
         self._observations: dict[int | None, ObservationCopy] = {}  # by ticket id; None for ``act``
         self._untaught: dict[int, PlayedRound] = {}  # the settled decisions, by their numbers
 
@@ -159,9 +207,6 @@ class AdvisedAgent(AlgorithmAgent):
     def _choose(self, checked: DecisionInput) -> int:
         if self._untaught:
             self.catch_up()
-        self._latest = ObservationCopy(checked[0])
-        for specialist in self.python_specialists:
-            specialist.advise(self._latest)
         return super()._choose(checked)
 
     def catch_up(self) -> None:
