@@ -110,6 +110,25 @@ def test_it_goes_on_as_if_it_had_stayed_in_memory(reopen, own):
     assert serve([again], range(12, 50)) == serve([twin], range(12, 50))
 
 
+@pytest.mark.parametrize("keywords", [{}, {"expire_after": 60, "expired_reward": 0.0}])
+def test_a_good_model_is_followed_while_rewards_come_late(tmp_path, keywords):
+    agent, tickets = opened(tmp_path / "a", [Threshold(0.5)], **keywords), []
+    best = SEEN[:, 0] > 0.5
+    for round, observation in enumerate(SEEN):
+        tickets.append(agent.decide(observation))
+        if (late := round - 3) >= 0:
+            agent.settle(tickets[late].id, float(tickets[late].action == best[late]))
+    assert np.mean([each.action for each in tickets[100:]] == best[100:]) > 0.85
+
+
+def test_a_learner_in_memory_is_taught_the_decisions_that_expire():
+    agent = make_agent("bobw", PROBLEM, 0, specialists=[Counting])
+    ticket = agent.decide(SEEN[0])
+    agent.expire(0, 0.0)
+    agent.decide(SEEN[1])
+    assert agent.specialists["Counting"].last == ticket.action
+
+
 def test_a_class_is_built_alike_again_without_a_seed(tmp_path):
     serve([agent := make_agent("bobw", PROBLEM, specialists=[Seeded])], range(3))
     agent.save(tmp_path / "a")

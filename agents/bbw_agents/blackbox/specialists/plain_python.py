@@ -11,6 +11,7 @@ import numpy as np
 
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback, Player
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent, DecisionInput
+from bbw_gym.agent.decision_store import Status
 from bbw_gym.agent.saving.state import Notes
 from bbw_gym.agent.tickets import Ticket
 from bbw_gym.compiled import Part
@@ -133,6 +134,7 @@ class AdvisedAgent(AlgorithmAgent):
         self._latest = ObservationCopy(None)
 
     def _choose(self, checked: DecisionInput) -> int:
+        self.presume_failures()  # first, since learning puts back the advice of earlier decisions
         self._latest = ObservationCopy(checked[0])
         for specialist in self.python_specialists:
             specialist.advise(self._latest)
@@ -189,25 +191,18 @@ class TeachingAgent(AdvisedAgent):
             super().update(action, reward, info)
             self._teach([self._played_round(None, action, reward, info)])
 
-    def settle(
-        self, id: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
+    def close_decision(
+        self, id: int, status: Status, reward: Any = None, info: Mapping[str, Any] | None = None
     ) -> Ticket:
         info = copy.deepcopy(info)  # the caller may use it again before it is taught
         with self._lock:
-            number, ticket = self.store.find(id).number, super().settle(id, reward, info)
-            self._untaught[number] = self._played_round(ticket.id, ticket.action, reward, info)
+            number = self.store.find(id).number
+            ticket = super().close_decision(id, status, reward, info)
+            if status == "cancelled":
+                del self._observations[ticket.id]
+            else:
+                self._untaught[number] = self._played_round(ticket.id, ticket.action, reward, info)
             return ticket
-
-    def cancel(self, id: int) -> Ticket:
-        with self._lock:
-            ticket = super().cancel(id)
-            del self._observations[ticket.id]
-            return ticket
-
-    def _choose(self, checked: DecisionInput) -> int:
-        if self._untaught:
-            self.catch_up()
-        return super()._choose(checked)
 
     def catch_up(self) -> None:
         super().catch_up()
