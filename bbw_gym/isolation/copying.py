@@ -7,6 +7,7 @@ import io
 import pickle
 import random
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import CodeType, FunctionType, GeneratorType, MethodType, ModuleType
@@ -88,11 +89,8 @@ class Copier(pickle.Pickler):
             return kind, (thing.__func__,)
         if kind is property:
             return kind, (thing.fget, thing.fset, thing.fdel, thing.__doc__)
-        if kind is GeneratorType:
-            raise TypeError(
-                f"each run needs its own copy of the generator {thing.__name__}, and Python cannot "
-                "copy one; keep its values in a list, or create it during the run"
-            )
+        if kind is GeneratorType or kind.__module__ == "itertools":
+            return _iterator_recipe(thing)
         if is_code(thing):
             self.scopes += scopes_of(thing)
             if others := [each for each in code_behind(thing) if each not in (None, object)]:
@@ -115,6 +113,17 @@ def _recipe(thing: Any) -> Any:
         return reduce(thing) if reduce else thing.__reduce_ex__(4)
     except Exception:  # it leads out of the process, as an open file or a lock does
         return None
+
+
+def _iterator_recipe(iterator: Any) -> Any:
+    """Python copies no generator, and from 3.14 on none of the iterators of ``itertools``."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        if recipe := _recipe(iterator):
+            return recipe
+    raise TypeError(
+        f"each run needs its own copy of {iterator!r}, and Python cannot copy one; keep its values "
+        "in a list, or create it during the run"
+    )
 
 
 def _kept(index: int) -> Any:
