@@ -6,7 +6,7 @@ from importlib import metadata
 
 import typer
 
-from bbw_gym.cli import evaluate, labs, play, run, show, suite
+from bbw_gym.cli import evaluate, labs, play, run, show, status, suite
 from bbw_gym.support.text import printable
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(run.compare)
 app.command()(run.run)
 app.command()(suite.suite)
 app.command()(evaluate.evaluate)
+app.command()(status.status)
 app.command()(play.play)
 app.command()(labs.labs)
 app.command()(labs.grade)

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bbw_gym.agent.saving.agent_file import agent_from
+from bbw_gym.agent.saving.agent_file import SavedAgent, agent_from
 from bbw_gym.problem.problem import UNBOUNDED
 from bbw_gym.storage.database import Database
 from bbw_gym.storage.open_file import is_database
@@ -22,10 +22,18 @@ def declared_in(log: Any) -> Declared:
     """What a file of ``open_agent`` declares. Any other log declares nothing."""
     if not (isinstance(log, str | Path) and is_database(log)):
         return Declared()
-    with closing(Database(log)) as database:
+    return declared_by(snapshot_in(log))
+
+
+def snapshot_in(path: str | Path) -> SavedAgent:
+    """The saved agent in a file of ``open_agent``, which is read in one brief transaction."""
+    with closing(Database(path)) as database:
         if not (rows := database.transact(lambda: SNAPSHOT.select(database))):
             raise database.damaged("it has no snapshot")
-    saved, _ = agent_from(io.BytesIO(rows[0][0]), f"the snapshot in {log}")
+    return agent_from(io.BytesIO(rows[0][0]), f"the snapshot in {path}")[0]
+
+
+def declared_by(saved: SavedAgent) -> Declared:
     problem = saved.problem
     bounds = UNBOUNDED if problem["unbounded_noise"] else problem["reward_range"]
     arms = list(problem["arm_names"]) or problem["arms"]
