@@ -110,7 +110,7 @@ def made_again(
                 "the list again, as specialists=[...]"
             )
         return make_agent(saved.name, problem, **saved.parameters)
-    parameters = saved.parameters | {"specialists": specialists}
+    parameters: dict[str, Any] = saved.parameters | {"specialists": specialists}
     agent = make_agent(saved.name, problem, record["seed"] if record else None, **parameters)
     if listed is None or list(listed) != agent.specialist_record.kinds:
         had = "the built-in specialists" if listed is None else f"the specialists {listed}"

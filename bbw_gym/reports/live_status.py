@@ -38,12 +38,12 @@ class LiveStatus:
     control: Any
     changes: pd.DatetimeIndex | None
 
-    def foremost(self, count: int) -> pd.Index:
+    def foremost(self, count: int) -> list[Any]:
         """At most so many arms: the control, the one with the highest lift, and the busiest."""
         lifts = self.arms["lift"].drop(self.control).dropna()
         first = [self.control, *lifts.nlargest(1).index]
         busiest = self.arms["decisions"].sort_values(ascending=False, kind="stable").index
-        return pd.Index(list(dict.fromkeys([*first, *busiest]))[:count])
+        return list(dict.fromkeys([*first, *busiest]))[:count]
 
     def readout_text(self) -> pd.DataFrame:
         """Each arm's value and lift with their intervals. Its column ``arm`` marks the control."""

@@ -133,7 +133,7 @@ def test_of_many_arms_the_terminal_shows_the_leader_and_the_page_all(path):
     assert page.count("<td>arm500<") == 2
     test = LiveTest(path).status()
     test.arms.loc["arm500", "lift"] = 2.0
-    assert list(test.foremost(2)) == ["arm0", "arm500"]
+    assert test.foremost(2) == ["arm0", "arm500"]
 
 
 def test_rewards_without_limits_get_intervals_from_a_range(path):
