@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from gymnasium import spaces
 
+from bbw_agents.blackbox.paper.bases import paper_base
 from bbw_gym import Problem, load_agent, make_agent, open_agent, read_history
 from bbw_gym.durable import replica
 from helpers import serve, small
@@ -213,7 +214,7 @@ def test_an_observation_with_other_keys_is_refused(opener):
 
 def test_an_agent_that_holds_code_makes_no_file(opener, tmp_path):
     with pytest.raises(ValueError, match="cannot be saved"):
-        opener(specialists=[lambda problem, seed: make_agent("ucb1", problem, seed)])
+        opener("bobw-paper", base=lambda problem: paper_base(problem, None))
     assert not list(tmp_path.iterdir())
 
 
