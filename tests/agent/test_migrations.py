@@ -212,7 +212,7 @@ def check_that_nothing_is_lost(path, opener):
         agent.save(path.with_name("saved"))
     agent, waiting = load_agent(path.with_name("saved")), history[history["status"] == "open"]
     assert [ticket.id for ticket in agent.open_decisions] == waiting["id"].tolist() != []
-    for ticket, _, notes, _ in agent.store.all():
+    for ticket, _, notes, *_ in agent.store.all():
         assert notes["player.decision.probabilities"][ticket.action] == ticket.probability
     with opener() as agent:
         for ticket in agent.open_decisions:
