@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat, TypeAlias, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_up
 from bbw_gym.agent.learned_logs import ROW, rows_of, unlearned_rows
 from bbw_gym.agent.log_handicap import deficits_in
 from bbw_gym.agent.policy_record import PolicyRecord
+from bbw_gym.agent.quick_calls import LateCalls, PlainCalls
 from bbw_gym.agent.saving.agent_file import SavedAgent, holds_code, write_agent
 from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
@@ -37,6 +38,8 @@ from bbw_gym.support.randomness import stream
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in the notes of all the open decisions together
 EXTRA_DRAWS = 500  # to estimate a probability that has no closed form
+
+_NO_CONTEXT = nullcontext()
 
 # An observation, and what an algorithm is told of it: the context, the advice and the offer.
 DecisionInput: TypeAlias = tuple[Any, Vector, Indices, Mask]
@@ -123,6 +126,23 @@ class AlgorithmAgent:
         return native(self.player.update)
 
     @cached_property
+    def _update_late(self) -> Callable[[float, Vector, int, int], None]:
+        return native(LateCalls(self.player).update)
+
+    @cached_property
+    def _plain(self) -> "tuple[Callable[[], int], Callable[[float], None]] | None":
+        """Quicker forms of ``_act`` and ``_update``, if a round has only an arm and a reward."""
+        has_structure = self.problem.graph is not None or self.problem.features is not None
+        if (
+            has_structure
+            or not self.inputs.ignores_observations
+            or type(self) is not AlgorithmAgent
+        ):
+            return None
+        calls = PlainCalls(self.player)
+        return native(calls.act), native(calls.update)
+
+    @cached_property
     def _estimate_probabilities(self) -> Callable[[int, Vector], None]:
         return native(self.player.estimate_probabilities)
 
@@ -135,7 +155,7 @@ class AlgorithmAgent:
         self.round_check, decision = None, self.player.decision
         context, advice = np.ones(len(decision.context)), np.zeros_like(decision.advice)
         self._draw((None, context, advice, EVERY_ARM))
-        native(self.player.update)
+        native(LateCalls(self.player).update)
 
     # Rewards that come at once
 
@@ -160,7 +180,12 @@ class AlgorithmAgent:
                 with True or False for each arm.
         """
         with self._lock:
-            return self._choose(self._checked_input(observation, available))
+            store, plain = self.store, self._plain
+            if plain is None or available is not None or store.unlearned or store.silence:
+                return self._choose(self._checked_input(observation, available))
+            self.open_arm = None
+            self.open_arm = arm = plain[0]()
+            return self.inputs.first_action + arm
 
     def update(
         self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -178,13 +203,15 @@ class AlgorithmAgent:
             ValueError: If the action is another, or the reward is outside the range.
         """
         with self._lock:
-            arm = self.open_arm
-            check_update(action, None if arm is None else self.inputs.first_action + arm)
-            assert arm is not None
-            if self.round_check is not None:
-                self.round_check.confirm()
-            reward, side_rewards = self.inputs.outcome(arm, reward, info)
-            self._update(reward, side_rewards)
+            arm, inputs, plain = self.open_arm, self.inputs, self._plain
+            if arm is None or type(action) is not int or action != inputs.first_action + arm:
+                check_update(action, None if arm is None else inputs.first_action + arm)
+            if plain and type(reward) is float and inputs.lowest <= reward <= inputs.highest:
+                plain[1](reward)
+            else:
+                if self.round_check is not None:
+                    self.round_check.confirm()
+                self._update(*inputs.outcome(cast(int, arm), reward, info))
             self.open_arm = None
 
     def _checked_input(self, observation: Any, available: Any) -> DecisionInput:
@@ -390,16 +417,14 @@ class AlgorithmAgent:
 
     def learn_settled(self, oldest_open: int) -> None:
         """Learn from each settled decision with its own notes, in the order they were made."""
-        store, decision, feedback = self.store, self.player.decision, self.player.feedback
+        store, decision = self.store, self.player.decision
         latest, open_count = decision.probabilities.copy(), len(store)
         with self._keeping_open_act():
             for number in sorted(store.unlearned):
                 notes, (reward, side_rewards) = store.unlearned.pop(number)
-                feedback.delay = store.made - 1 - number
-                feedback.overtaken = max(0, min(number - oldest_open, open_count))
+                overtaken = max(0, min(number - oldest_open, open_count))
                 self.note_fields.write(notes)
-                self._update(reward, side_rewards)
-        feedback.delay = feedback.overtaken = 0
+                self._update_late(reward, side_rewards, store.made - 1 - number, overtaken)
         decision.probabilities[:] = latest
 
     def replay_decision(self, notes: Notes) -> None:
@@ -413,15 +438,15 @@ class AlgorithmAgent:
 
     def _draw(self, checked: DecisionInput) -> tuple[float, Notes]:
         """Choose an arm. Return its probability, and the notes that learning from it will need."""
-        decision, open_arm = self.player.decision, self.open_arm
+        open_arm = self.open_arm
         with self._keeping_open_act():
             try:
-                self._choose(checked)
+                arm = self._choose(checked) - self.inputs.first_action
             finally:
                 self.open_arm = open_arm
-            notes, probability = self.note_fields.read(), decision.probabilities[decision.arm]
-            if not probability:
-                probability = self._estimated_probabilities()[notes["player.decision.arm"]]
+            notes = self.note_fields.read()
+            if not (probability := notes["player.decision.probabilities"][arm]):
+                probability = self._estimated_probabilities()[arm]
                 self.note_fields.write(notes)
         return min(1.0, float(probability)), notes
 
@@ -436,7 +461,7 @@ class AlgorithmAgent:
 
     def _keeping_open_act(self) -> AbstractContextManager[None]:
         """Work on another decision without losing the notes of an ``act`` that awaits a reward."""
-        return nullcontext() if self.open_arm is None else self.note_fields.preserved()
+        return _NO_CONTEXT if self.open_arm is None else self.note_fields.preserved()
 
     # What only some agents can do
 

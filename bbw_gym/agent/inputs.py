@@ -35,7 +35,7 @@ class Inputs:
         self.ignores_observations = not self.context_size and problem.policies is None
         self.arm_reader = ArmReader(problem.arms, problem.arm_names)
         low, high = problem.reward_bounds
-        self.bounds = max(low, -MAX_REWARD), min(high, MAX_REWARD)
+        self.lowest, self.highest = max(low, -MAX_REWARD), min(high, MAX_REWARD)
 
     def arranged(self, observation: Any) -> Any:
         """The observation, with the arms' features in the order of the actions."""
@@ -101,7 +101,7 @@ class Inputs:
         self, arm: int, reward: Any, info: Mapping[str, Any] | None
     ) -> tuple[float, Vector]:
         """The checked reward and side rewards."""
-        low, high = self.bounds
+        low, high = self.lowest, self.highest
         if type(reward) is not float:
             reward = _as_float(reward, low, high)
         if not low <= reward <= high:
@@ -118,7 +118,7 @@ class Inputs:
     def _side_rewards(
         self, seen: Mask, arm: int, reward: float, info: Mapping[str, Any] | None
     ) -> Vector:
-        low, high = self.bounds
+        low, high = self.lowest, self.highest
         if info is None or "side_rewards" not in info:
             if seen.sum() > seen[arm]:
                 raise ValueError(

@@ -79,15 +79,18 @@ class NoteFields:
 
     def read(self) -> Notes:
         if self._arrays or self._find_storage():
-            notes = {key: array.copy() for key, array in self._arrays}
-            return notes | {key: cell.value for key, cell in self._scalars}
+            notes = {key: cell.value for key, cell in self._scalars}
+            for key, array in self._arrays:
+                notes[key] = array.copy() if array.size else array
+            return notes
         notes = {key: getattr(part, name) for key, (part, name) in self.places.items()}
         return {key: v.copy() if isinstance(v, np.ndarray) else v for key, v in notes.items()}
 
     def write(self, notes: Notes) -> None:
         if self._arrays or self._find_storage():
             for key, array in self._arrays:
-                array[...] = notes[key]
+                if array.size:
+                    array[...] = notes[key]
             for key, cell in self._scalars:
                 cell.value = notes[key]
         else:
