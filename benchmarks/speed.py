@@ -3,6 +3,8 @@
 Needs the benchmarks extra. Run: python benchmarks/speed.py
 """
 
+from functools import partial
+
 import numpy as np
 import pymab
 from pymab import policies
@@ -44,9 +46,9 @@ def peer_online_loop():
         policy.update(action=action, reward=float(rng.random() < MEANS[action]))
 
 
-def our_online_loop():
+def our_online_loop(name):
     env = scorecard_world("mab", ROUNDS)
-    agent = bbw_gym.make_agent("ucb1", env, seed=0)
+    agent = bbw_gym.make_agent(name, env, seed=0)
     observation, info = env.reset(seed=0)
     for _ in range(ROUNDS):
         action = agent.act(observation)
@@ -65,7 +67,13 @@ def main():
         "`thompson`": (fused("mab", "thompson"), peer(peer_world(), thompson)),
         "`linucb`": (fused("linear", "linucb"), peer(peer_linear_world(), linucb, ROUNDS // 5)),
         **{f"`bobw`, {world}": (fused(world, "bobw"), exp3) for world in WORLDS},
-        "`ucb1`, stepped": ((our_online_loop, ROUNDS), (peer_online_loop, ROUNDS)),
+        **{
+            f"`{name}`, stepped": (
+                (partial(our_online_loop, name), ROUNDS),
+                (peer_online_loop, ROUNDS),
+            )
+            for name in ("ucb1", "bobw")
+        },
     }
     print_header("agent", "ours", "pymab", "ratio")
     for name, (ours, theirs) in races.items():

@@ -179,13 +179,16 @@ class AlgorithmAgent:
             available: Limits this choice to some arms. Give their names, their actions, or a mask
                 with True or False for each arm.
         """
-        with self._lock:
+        (lock := self._lock).acquire()  # a with block would take twice as long
+        try:
             store, plain = self.store, self._plain
             if plain is None or available is not None or store.unlearned or store.silence:
                 return self._choose(self._checked_input(observation, available))
             self.open_arm = None
             self.open_arm = arm = plain[0]()
             return self.inputs.first_action + arm
+        finally:
+            lock.release()
 
     def update(
         self, action: int, reward: SupportsFloat, info: Mapping[str, Any] | None = None
@@ -202,7 +205,8 @@ class AlgorithmAgent:
             RuntimeError: If no ``act`` is waiting for its reward.
             ValueError: If the action is another, or the reward is outside the range.
         """
-        with self._lock:
+        (lock := self._lock).acquire()
+        try:
             arm, inputs, plain = self.open_arm, self.inputs, self._plain
             if arm is None or type(action) is not int or action != inputs.first_action + arm:
                 check_update(action, None if arm is None else inputs.first_action + arm)
@@ -213,6 +217,8 @@ class AlgorithmAgent:
                     self.round_check.confirm()
                 self._update(*inputs.outcome(cast(int, arm), reward, info))
             self.open_arm = None
+        finally:
+            lock.release()
 
     def _checked_input(self, observation: Any, available: Any) -> DecisionInput:
         if self.inputs.ignores_observations and available is None:

@@ -1,6 +1,8 @@
 """What users hand to an agent, checked and turned into what its algorithm reads."""
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from bbw_gym.agent.wrapped.side_observations import SideObservationMap
 from bbw_gym.problem import Problem
 from bbw_gym.problem.arm_reader import ArmReader
 from bbw_gym.problem.input_checks import check_observation, dense
+from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.problem.problem import MAX_REWARD
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Vector
@@ -50,12 +53,32 @@ class Inputs:
         """The context's features and the policies' advice, each empty if the problem has none."""
         if self.ignores_observations:
             return NOTHING, NO_ADVICE
-        has_policies = self.problem.policies is not None
-        check_observation(self.observation_space, observation)
+        if not self._is_box:
+            check_observation(self.observation_space, observation)
         context = self._context(observation) if self.context_size else NOTHING
+        if self._table is not None:
+            return context, self._table.advice_at(observation)
+        has_policies = self.problem.policies is not None
         return context, self.problem.advice(observation) if has_policies else NO_ADVICE
 
+    @cached_property
+    def _is_box(self) -> bool:
+        own = self.observation_space, self.problem.observation_space
+        return all(isinstance(space, spaces.Box) for space in own)
+
+    @cached_property
+    def _table(self) -> TablePolicies | None:
+        """The policies, if they are a table whose advice need not be checked in each round."""
+        policies = self.problem.policies
+        if type(policies) is TablePolicies and policies.table.max() < self.problem.arms:
+            return policies
+        return None
+
     def _context(self, observation: Any) -> Vector:
+        if type(observation) is np.ndarray and observation.dtype.kind == "f" and self._is_box:
+            values: Vector = observation.astype(np.float64, order="C").ravel()
+            if len(values) == self.context_size and math.isfinite(np.vdot(values, values)):
+                return values  # any other observation takes the slower checks below
         space = self.problem.observation_space
         if observation is None:
             raise ValueError(f"this problem has contexts, so pass an observation from {space}")
@@ -131,12 +154,14 @@ class Inputs:
         values = np.array(info["side_rewards"], dtype=np.float64)
         if values.shape != seen.shape:
             raise ValueError(f"side_rewards must have shape {seen.shape}, not {values.shape}")
-        if not np.array_equal(info.get("side_mask", seen), seen):
+        mask = np.asarray(info.get("side_mask", seen))
+        if mask.tobytes() != seen.tobytes() and not np.array_equal(mask, seen):
             raise ValueError(f"side_mask is not the graph's row for action {arm}")
-        valid = ~seen | ((values >= low) & (values <= high))
-        checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
+        if not all(low <= each <= high for each in values[seen].tolist()):
+            valid = ~seen | ((values >= low) & (values <= high))
+            checks.everywhere("side_rewards", values, valid, f"must lie within ({low:g}, {high:g})")
         slack = 0.0 if self.side_map is None else self.side_map.slack
-        if seen[arm] and abs(values[arm] - reward) > 1e-6 * abs(reward) + slack:
+        if seen[arm] and abs(values.item(arm) - reward) > 1e-6 * abs(reward) + slack:
             raise ValueError(
                 f"the reward is {reward:g} but side_rewards has {values[arm]:g} for the same arm. "
                 "Write a change of rewards as a gym.RewardWrapper, and pass the wrapped env to "

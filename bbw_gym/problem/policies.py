@@ -73,8 +73,13 @@ class TablePolicies(Policies):
     def advise(self, observations: Sequence[Any]) -> Indices:
         return self.table.T[[self._row(observation) for observation in observations]]
 
+    def advice_at(self, observation: Any) -> Indices:
+        """Return each policy's arm for one observation."""
+        advice: Indices = self.table[:, self._row(observation)].copy()
+        return advice
+
     def _row(self, observation: Any) -> int:
-        context = np.ravel(dense(observation)).astype(self.contexts.dtype)
+        context = np.asarray(dense(observation), self.contexts.dtype).ravel()
         if (row := self._rows.get(context.tobytes())) is not None:
             return row
         if context.shape != self.contexts.shape[1:] or not np.isfinite(context).all():

@@ -342,7 +342,7 @@ class World(Sealed, gym.Env[Observation, Any]):
         episode = self._episode
         if (play := episode.play) is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        if not episode.rounds_left:
+        if not (left := episode.rounds_left):
             if self.rounds_left:
                 raise gym.error.ResetNeeded("a vector env or a run is playing this episode")
             raise gym.error.ResetNeeded(
@@ -351,15 +351,15 @@ class World(Sealed, gym.Env[Observation, Any]):
         if type(action) is not int or not 0 <= action < self._arms:
             action = checks.arm(action, self._arms)
         reward = float(play(action))
-        episode.rounds_left -= 1
+        episode.rounds_left = left - 1
         observation = episode.only_observation
         if observation is None:
             observation = episode.observations[episode.simulator.context]
         if self._graph is None:
-            return observation.copy(), reward, False, not episode.rounds_left, {}
+            return observation.copy(), reward, False, left == 1, {}
         side_rewards = episode.simulator.side_rewards.copy()
         info = {"side_rewards": side_rewards, "side_mask": self._graph[action].copy()}
-        return observation.copy(), reward, False, not episode.rounds_left, info
+        return observation.copy(), reward, False, left == 1, info
 
     def step_is_fusable(self) -> bool:
         """Whether nobody has overridden or patched ``step``, on this world or on a class of it."""
