@@ -76,7 +76,7 @@ def call(
 
 def whole(what: str, value: Any, low: int, high: int | None = None) -> int:
     """A whole number within bounds. 1e5 counts, since that is how people write horizons."""
-    is_number = type(value) is int or (isinstance(value, numbers.Real) and type(value) is not bool)
+    is_number = type(value) is int or (type(value) is not bool and isinstance(value, numbers.Real))
     if not (is_number and value % 1 == 0 and low <= value <= (math.inf if high is None else high)):
         bounds = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise ValueError(f"{what} must be a whole number {bounds}, not {value!r}")
