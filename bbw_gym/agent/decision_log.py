@@ -5,7 +5,8 @@ import io
 import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,6 +23,7 @@ from bbw_gym.tables.log_format import (
     cells_of,
     escaped,
     observation_columns,
+    offer_among_more,
     offer_text,
     unfinished_row,
 )
@@ -60,8 +62,8 @@ class DecisionLog:
         row: dict[str, Any] = dict(zip(FIRST_COLUMNS, (*ticket, _checked(reward)), strict=True))
         if ticket.name:
             row["name"] = _one_line(ticket.name)
-        if offer := offer_text(ticket.available):
-            row["available"] = offer
+        if ticket.available is not None:
+            row["available"] = ""  # until the log's arms are known
         context = {
             _one_line(column): _one_line(cell) if isinstance(cell, str) else cell
             for column, cell in observation_columns(observation).items()
@@ -79,13 +81,16 @@ class DecisionLog:
                 if not header:
                     _arms_file(path).unlink(missing_ok=True)
                     file.write(_line(header := [*row, *context]))
-            arms = ticket.arms
+            arms, offer = ticket.arms, ticket.available
+            everyone: list[Any] = []
             if arms and "name" in row and "name" not in header:
                 arms = range(len(arms))
             if arms:
-                header, has_all = _register_arms(path, header, arms)
-                if not has_all:
-                    row.setdefault("available", offer_text(tuple(arms)))
+                header, everyone = _register_arms(path, header, arms)
+                if offer is None and len(arms) < len(everyone):
+                    offer = tuple(arms)
+            if offer is not None:
+                row["available"] = offer_text(offer, everyone)
             if "available" in row and "available" not in header:
                 header = _with_offers(path, header)
             with path.open("ab") as file:
@@ -162,24 +167,27 @@ def _arms_file(path: Path) -> Path:
     return path.with_name(f".{path.name}.arms")
 
 
-def _register_arms(path: Path, header: list[str], arms: Sequence[Any]) -> tuple[list[str], bool]:
-    """Add arms to the arms file. Return the header, and whether that file has no other arms.
+def _register_arms(
+    path: Path, header: list[str], arms: Sequence[Any]
+) -> tuple[list[str], list[Any]]:
+    """Add arms to the arms file. Return the header, and all the arms in that file.
 
-    Before a new arm is added, each earlier row is made to list the arms that it had on offer.
+    Before a new arm is added, each earlier row is made to say which arms it had on offer.
     """
     arms_file = _arms_file(path)
     known = json.loads(arms_file.read_bytes()) if arms_file.exists() else []
     everyone = list(dict.fromkeys([*known, *arms]))
     if everyone != known:
         if known:
-            header = _with_offers(path, header, offer_text(tuple(known)))
+            rewritten = cache(partial(offer_among_more, earlier=known, arms=everyone))
+            header = _with_offers(path, header, rewritten)
         with replacing(arms_file) as draft:
             draft.write_text(json.dumps(everyone), encoding="utf-8")
-    return header, len(everyone) == len(arms)
+    return header, everyone
 
 
-def _with_offers(path: Path, header: list[str], offer: str = "") -> list[str]:
-    """Put an offer in each row that has none. The file is replaced whole, or not at all."""
+def _with_offers(path: Path, header: list[str], rewritten: Callable[[str], str] = str) -> list[str]:
+    """Rewrite each row's offer. The file is replaced whole, or not at all."""
     width = int("available" in header)
     place = header.index("available") if width else len(FIRST_COLUMNS) + ("name" in header)
     with (
@@ -188,6 +196,6 @@ def _with_offers(path: Path, header: list[str], offer: str = "") -> list[str]:
         draft.open("wb") as new,
     ):
         for number, row in enumerate(filter(None, csv.reader(old))):
-            cell = "".join(row[place : place + width]) or (offer if number else "available")
+            cell = rewritten("".join(row[place : place + width])) if number else "available"
             new.write(_line([*row[:place], cell, *row[place + width :]]))
     return [*header[:place], "available", *header[place + width :]]

@@ -175,8 +175,9 @@ class _Evaluator:
                 if needs_rows:
                     return self.written_out.result(entrant, runs)
             if make is None:
+                predictions = None if self.model is None else self.predictions
                 with seeded_globals(seed):
-                    choices = self.policies.of(entrant)
+                    choices = self.policies.of(entrant, predictions)
                 blind = self.overlap.blind_share(choices, self.propensities)
                 estimate, influence = self._weighted(choices)
             else:
@@ -206,8 +207,7 @@ class _Evaluator:
         if self.model is None:
             return estimate, Influence.of(weights, rewards, sizes)
         modelled = self.predictions[np.arange(len(rewards)), self.log.arms]
-        expected = choices.expected(self.predictions)
-        influence = Influence.of(weights, rewards, sizes, modelled, expected)
+        influence = Influence.of(weights, rewards, sizes, modelled, choices.expected)
         low, high = influence.interval(rewards, self.bounds, sizes)
         value = float(np.clip(influence.value, *self.limits))
         return Estimate(value, low, high, estimate.effective), influence

@@ -26,13 +26,7 @@ class PolicyChoices(NamedTuple):
 
     chances: Vector  # for each row, the probability that it plays the logged arm
     plays: Vector  # for each arm, in how many rows it is expected to play it
-    by_row: Indices | Matrix  # each row's arm, or its probability for each arm
-
-    def expected(self, rewards: Matrix) -> Vector:
-        """The policy's mean reward in each row, given each arm's."""
-        if self.by_row.ndim == 1:
-            return np.asarray(rewards[np.arange(len(rewards)), self.by_row.astype(np.int64)])
-        return np.asarray(np.einsum("ra,ra->r", self.by_row, rewards))
+    expected: Vector  # for each row, its mean reward by the predictions, or 0 if there are none
 
 
 def arm_label(problem: Problem, arm: int) -> str:

@@ -163,7 +163,7 @@ class _LogSums:
     def lifts_over(self, base: int) -> Matrix:
         """Each arm's lift and the ends of its interval, over the rounds that offered both arms."""
         offers = self.log.offers
-        own = self.overall if offers is None else self.of_arms(offers[:, base])
+        own = self.overall if offers is None else self.of_arms(offers.has(base))
         sums = self._where_offered(self.terms, np.flatnonzero(self.log.arms == base))
         other = ArmSums(own.rounds, np.full(self.arms, self.floors[base]), *sums)
         error = ERROR / (self.arms - 1)
@@ -175,8 +175,8 @@ class _LogSums:
         """For each term and each arm, the sum over those of the rows that offered the arm."""
         if self.log.offers is None:
             return [np.full(self.arms, term[rows].sum()) for term in terms]
-        offers = self.log.offers[rows]
-        return [np.einsum("r,ra->a", term[rows], offers) for term in terms]
+        offers = self.log.offers.take(np.arange(len(self.sizes))[rows])
+        return [offers.sums(term[rows]) for term in terms]
 
 
 def _without_unseen(log: Log, labels: list[Any]) -> tuple[Log, list[Any]]:

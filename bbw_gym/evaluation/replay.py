@@ -36,7 +36,7 @@ def propensity_floor(log: Log, propensities: Vector) -> float:
     floor = 1.0
     for arm in np.unique(log.arms):
         own = np.sort(propensities[log.arms == arm]).clip(1e-100)
-        expected = len(log.arms) if log.offers is None else log.offers[:, arm].sum()
+        expected = len(log.arms) if log.offers is None else log.offers.has(arm).sum()
         raised = np.arange(len(own))  # how many rows are raised if own[i] is the floor
         kept, squares = (raised * w + np.cumsum(w[::-1])[::-1] for w in (1 / own, own**-2.0))
         margin = 3 * np.sqrt(squares) * (raised <= max(FEW, (1 - KEPT) * len(own)))
@@ -117,7 +117,7 @@ class LogReplay:
                 arm = self._arm(agent.act(observation))
             else:
                 arm = self._arm(agent.act(observation, available=log.offers[row].copy()))
-                if not log.offers[row, arm]:
+                if not log.offers[row][arm]:
                     raise ValueError(f"the agent played arm {arm}, which was not on offer")
             if arm == logged:
                 agent.update(arm, float(log.rewards[row]), {})

@@ -59,5 +59,4 @@ def cross_fitted(model: Any, log: Log, features: Matrix, arms: int, seed: int) -
                     predictions[is_held, arm] = np.ravel(fitted.predict(held))
     if not np.isfinite(predictions).all():
         raise ValueError("reward_model predicted a reward that is not a finite number")
-    clipped: Matrix = predictions.clip(log.rewards.min(), log.rewards.max())
-    return clipped
+    return predictions.clip(log.rewards.min(), log.rewards.max(), out=predictions)

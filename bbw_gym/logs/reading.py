@@ -24,12 +24,12 @@ from bbw_gym.logs.offers import OfferColumn
 from bbw_gym.logs.open_decisions import TooEarly, finished_stretch
 from bbw_gym.logs.totals import read_totals, split_by_outcome
 from bbw_gym.problem import Problem
-from bbw_gym.problem.log import Log
+from bbw_gym.problem.log import Log, Offers
 from bbw_gym.problem.problem import MAX_REWARD, UNBOUNDED
 from bbw_gym.storage.history import read_history
 from bbw_gym.storage.open_file import is_database
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Indices, Mask, Vector, bounds
+from bbw_gym.support.arrays import Indices, Vector, bounds
 from bbw_gym.tables.cells import number
 from bbw_gym.tables.columns import required_numbers
 from bbw_gym.tables.log_format import FIRST_COLUMNS, RESERVED_COLUMNS, unescaped
@@ -203,7 +203,7 @@ def _known_arms(problem: Problem | None, listed: Any, first: int) -> KnownArms |
 
 def _choices(
     table: Table, layout: LogLayout, arms: KnownArms | None, listed: Any, first: int
-) -> tuple[KnownArms, Indices, Mask | None]:
+) -> tuple[KnownArms, Indices, Offers | None]:
     """The arms, the one that each row played, and those that it had on offer."""
     roles, actions = layout.roles, None
     if "action" in roles:
@@ -228,7 +228,7 @@ def _choices(
     else:
         chosen, kind = match_arms(played, arms)
         offers = offers_of(arms.names, kind)
-    return arms, chosen, offers.masks(arms, chosen) if offers else None
+    return arms, chosen, offers.offers(arms, chosen) if offers else None
 
 
 def _rewards(table: Table, column: str, problem: Problem | None) -> Vector:

@@ -2,11 +2,14 @@
 
 import csv
 import json
+import math
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbw_gym.problem.input_checks import dense
 from bbw_gym.support.spreadsheets import is_formula
@@ -14,15 +17,18 @@ from bbw_gym.support.spreadsheets import is_formula
 FIRST_COLUMNS = ("id", "action", "propensity", "reward")
 RESERVED_COLUMNS = (*FIRST_COLUMNS, "name", "available")
 START = ",".join(FIRST_COLUMNS).encode()  # the first bytes of a DecisionLog's file
+MAX_LISTED = 100  # an offer of more arms may be written as the arms that it lacks
+ALL_BUT = "not "  # what stands before the list of those
 
 csv.field_size_limit(2**31 - 1)  # by default, Python refuses a cell of over 131,072 characters
 
 
-def observation_columns(observation: Any) -> dict[str, Any]:
+def observation_columns(observation: Any, whole_from: float = math.inf) -> dict[str, Any]:
     """An observation as named cells, each a float, an int, a text or None.
 
     Entries without names are numbered in order, whatever arrays or tuples hold them. A key that
-    is one of a log's own columns gets ``x.`` before it.
+    is one of a log's own columns gets ``x.`` before it. An array of at least ``whole_from``
+    numbers stays one flat array, under the name that ``entry_columns`` takes.
 
     >>> observation_columns([[1, 2], [3, 4]])
     {'x0': 1.0, 'x1': 2.0, 'x2': 3.0, 'x3': 4.0}
@@ -32,7 +38,7 @@ def observation_columns(observation: Any) -> dict[str, Any]:
     if observation is None:
         return {}
     columns: dict[str, Any] = {}
-    for name, value in _cells("", observation):
+    for name, value in _cells("", observation, whole_from):
         name = f"x.{name}" if name.casefold() in RESERVED_COLUMNS else name
         if name in columns:
             raise ValueError(f"two parts of the observation would both be the column {name!r}")
@@ -40,34 +46,77 @@ def observation_columns(observation: Any) -> dict[str, Any]:
     return columns
 
 
-def offer_text(available: Iterable[Any] | None) -> str:
+def entry_columns(name: str, size: int) -> list[str]:
+    """The columns of an array's entries. The name of a whole observation is empty."""
+    if not name:
+        return [f"x{place}" for place in range(size)]
+    return [name] if size == 1 else [f"{name}[{place}]" for place in range(size)]
+
+
+def offer_text(available: Sequence[Any] | None, arms: Sequence[Any] = ()) -> str:
     """The arms on offer as a JSON list, which tells names from actions. No text means all arms.
+
+    A long offer that has most of the ``arms`` lists the others instead.
 
     >>> offer_text(("red", "7")), offer_text([0, 2]), offer_text(None)
     ('["red", "7"]', '[0, 2]', '')
+    >>> offer_text(range(500), range(502))
+    'not [500, 501]'
     """
     if available is None:
         return ""
-    arms = [arm if isinstance(arm, str) else int(arm) for arm in available]
-    return json.dumps(arms, ensure_ascii=False)
+    if MAX_LISTED < len(available) < len(arms) < 2 * len(available):
+        absent = _without(arms, available)
+        if len(absent) + len(available) == len(arms):
+            return ALL_BUT + offer_text(absent)
+    listed = [arm if isinstance(arm, str) else int(arm) for arm in available]
+    return json.dumps(listed, ensure_ascii=False)
 
 
-def _cells(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def offer_among_more(text: str, earlier: Sequence[Any], arms: Sequence[Any]) -> str:
+    """The text of an offer that was made among the ``earlier`` arms, now that there are more.
+
+    >>> offer_among_more("", [0, 1], [0, 1, 2]), offer_among_more("not [7]", range(500), range(501))
+    ('[0, 1]', 'not [7, 500]')
+    """
+    if text.startswith(f"{ALL_BUT}["):
+        return offer_text(_without(earlier, json.loads(text.removeprefix(ALL_BUT))), arms)
+    return text or offer_text(earlier, arms)
+
+
+def _without(arms: Iterable[Any], others: Iterable[Any]) -> list[Any]:
+    absent = set(others)
+    return [arm for arm in arms if arm not in absent]
+
+
+def _cells(name: str, value: Any, whole_from: float = math.inf) -> Iterator[tuple[str, Any]]:
     value = dense(value)
     if (parts := _named_parts(value)) is not None:
         for key, part in parts:
             if not (key := str(key).strip()):
                 raise ValueError("a key of the observation is empty, so it cannot name a column")
-            yield from _cells(f"{name}.{key}" if name else key, part)
+            yield from _cells(f"{name}.{key}" if name else key, part, whole_from)
+        return
+    if whole_from < math.inf and (array := _numbers(value)).size >= whole_from:
+        yield name, array
         return
     entries = list(_entries(value))
-    for place, entry in enumerate(entries):
-        column = f"x{place}" if not name else name if len(entries) == 1 else f"{name}[{place}]"
+    for column, entry in zip(entry_columns(name, len(entries)), entries, strict=True):
         if _named_parts(entry) is not None:
             yield from _cells(column, entry)
         else:
             cell = _cell(column, entry)
             yield column, float(cell) if not name and isinstance(cell, int) else cell
+
+
+def _numbers(value: Any) -> NDArray[Any]:
+    """A value's entries in one flat array, which is empty unless they are all numbers."""
+    if isinstance(value, list | tuple) or hasattr(value, "__array__"):
+        with suppress(ValueError, TypeError):  # its parts differ in shape
+            array = np.asarray(value)
+            if array.dtype.kind in "biuf" and array.itemsize <= 8:
+                return array.ravel()
+    return np.zeros(0)
 
 
 def _named_parts(value: Any) -> list[tuple[Any, Any]] | None:

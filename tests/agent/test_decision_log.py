@@ -95,8 +95,8 @@ def test_names_are_no_formulas_and_come_back_exactly(log):
     }
     read, _ = read_log(log.path, Problem(["+y", *NAMES]))
     assert read.arms.tolist() == list(range(1, 12))
-    assert read.offers[:, 0].all()
-    assert np.array_equal(read.offers[:, 1:], np.eye(11))
+    assert read.offers.has(0).all()
+    assert np.array_equal(read.offers[:][:, 1:], np.eye(11))
 
 
 def test_a_dict_goes_by_name(log):
@@ -148,7 +148,7 @@ def test_each_row_has_the_arms_of_its_time(log, tmp_path, names):
         agent.settle(held.id, 1)
         agent.add_arm(names and names[3])
         play(4)
-    assert read_log(log.path)[0].offers.sum(axis=1).tolist() == [2, 2, 3, 3, 2, 4, 4, 4, 4]
+    assert read_log(log.path)[0].offers[:].sum(axis=1).tolist() == [2, 2, 3, 3, 2, 4, 4, 4, 4]
     for source in (log.path, path):
         assert "not on offer in 5 rows" in evaluate(source, {"new": 3}).loc["new", "note"]
 

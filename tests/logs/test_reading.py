@@ -94,7 +94,7 @@ def test_the_first_bad_row_is_named(row, complaint, file):
 )
 def test_offers(offer):
     frame = pd.DataFrame({"action": ["red", "blue"], "reward": 1, "available": [offer, None]})
-    assert read_log(frame, COLOURS)[0].offers.tolist() == [[True, False, True], [True] * 3]
+    assert read_log(frame, COLOURS)[0].offers[:].tolist() == [[True, False, True], [True] * 3]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_two_spellings_of_an_arm_are_not_taken_for_two_arms(file):
 
 def test_numbers_on_offer_are_names_where_the_arms_played_are(file):
     path = file('action,reward,available\n2,1,"[1, 2]"\n3,0,\n')
-    offers = read_log(path, Problem(["1", "2", "3"]))[0].offers
+    offers = read_log(path, Problem(["1", "2", "3"]))[0].offers[:]
     assert offers[0].tolist() == [True, True, False]
 
 
@@ -212,7 +212,7 @@ def test_any_name_that_is_written_reads_back_as_itself(tmp_path):
     for problem in (None, agent.problem):
         read, known = read_log(log.path, problem)
         assert (known.arm_names, read.arms.tolist()) == (names, list(range(len(names))))
-        assert np.array_equal(read.offers, np.eye(len(names)))
+        assert np.array_equal(read.offers[:], np.eye(len(names)))
     with pytest.raises(ValueError, match="must be a line of text"):
         Problem(["a\0b", "c"])
 
