@@ -52,6 +52,15 @@ class AdviceRecord(ABC):
         if is_needed and can_be_saved(observation):
             self._keep(copy.deepcopy(observation), advice.copy())
 
+    def take_over(self, saved: dict[str, Any]) -> None:
+        """Keep a file's observations, with the advice that these advisers give on them.
+
+        Without them, a process that still has the earlier advisers could record its own advice.
+        """
+        for observation, _ in saved["examples"]:
+            with suppress(Exception):  # new advisers may read another kind of observation
+                self._keep(observation, self._ask(observation))
+
     def _evidence(self) -> dict[str, Any]:
         return {"examples": list(self.examples), "code": None if self.examples else self._code()}
 

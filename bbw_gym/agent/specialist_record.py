@@ -79,8 +79,7 @@ class SpecialistRecord(AdviceRecord):
     def replace(self, saved: dict[str, Any]) -> None:
         """Take the place of a file's specialists, whose observations now get these ones' advice."""
         self.replacements = saved["replacements"] + 1
-        for observation, _ in saved["examples"]:
-            self._keep(observation, self._ask(observation))
+        self.take_over(saved)
 
     def _other_settings(self, saved: dict[str, Any]) -> str:
         for place, (old, new) in enumerate(zip(saved["settings"], self.settings, strict=True)):

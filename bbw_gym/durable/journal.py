@@ -32,11 +32,13 @@ class Journal:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.step = self.checksum = 0
+        self.bytes_seen = 0  # in the events that this process has appended or applied
         self.in_sync = False
 
     def append(self, event: bytes) -> None:
         self.in_sync = False
         self.step, self.checksum = self.step + 1, zlib.crc32(event, self.checksum)
+        self.bytes_seen += len(event)
         JOURNAL.insert(self.database, self.step, self.checksum, event)
 
     def replay(self, apply: Callable[[bytes], None]) -> bool:
@@ -50,6 +52,7 @@ class Journal:
                 raise self.database.damaged("its journal was altered")
             apply(event)
             self.step, self.checksum = step, checksum
+            self.bytes_seen += len(event)
         self.in_sync = True
         return True
 

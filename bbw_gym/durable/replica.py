@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 
-from bbw_gym.agent.algorithm_agent import AlgorithmAgent
+from bbw_gym.agent.algorithm_agent import MAX_OPEN, AlgorithmAgent
 from bbw_gym.agent.loading import migrated
 from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.saving.state import Notes
@@ -35,6 +35,8 @@ from bbw_gym.storage.tables import (
 from bbw_gym.support import forks
 
 SNAPSHOT_EVERY = 600  # events. A decision and its reward make three
+JOURNAL_BYTES = 2**20  # or after so many bytes of events, or the snapshot's own size if it is more
+OPEN_IN_FILE = 50  # how many times as many decisions may be open as in memory
 
 
 class Replica:
@@ -46,6 +48,7 @@ class Replica:
         self.database, self.requested, self.origin = database, requested, requested.origin
         self.journal = Journal(database)
         self.snapshot_step, self._checks_policies, self._checks_specialists = 0, True, True
+        self._snapshot_due_at = 0  # a count of the journal's bytes
         self.agent = requested.agent
         self.change_times: list[float] = []
         forks.watch(self, database.lock, in_child=Replica._reload_in_child)
@@ -73,6 +76,7 @@ class Replica:
     def _fill_new_file(self) -> None:
         bring_up_to_date(self.database)
         agent = self.agent
+        agent.max_open = min(MAX_OPEN, OPEN_IN_FILE * agent.max_open)
         codec = NotesCodec.of(agent.note_fields.read())
         counters = {"made": 0, "open": 0, "last_id": 0}
         self.store = SqliteStore(agent.inputs, self.journal, codec, counters)
@@ -89,10 +93,11 @@ class Replica:
         if (new := changes_found(self.agent) - len(self.change_times)) > 0:
             self.change_times += [time.time()] * new
             self.restart_journal()  # no event holds the time
-        step = self.journal.step
-        if step - self.snapshot_step >= SNAPSHOT_EVERY and not self.store.unlearned:
+        step, earlier = self.journal.step, self.snapshot_step
+        is_due = step - earlier >= SNAPSHOT_EVERY or self.journal.bytes_seen > self._snapshot_due_at
+        if is_due and not self.store.unlearned:
             self._write_snapshot()
-            JOURNAL.delete(self.database, "WHERE step < ?", step - SNAPSHOT_EVERY)
+            JOURNAL.delete(self.database, "WHERE step < ?", max(earlier, step - SNAPSHOT_EVERY))
 
     def restart_journal(self) -> None:
         """After a change that has no event, make every process load a new snapshot."""
@@ -111,7 +116,7 @@ class Replica:
 
     def _apply(self, event: bytes, unpack: Callable[[bytes], Notes] | None = None) -> None:
         store, (kind, number, reward) = self.store, HEAD.unpack_from(event)
-        unpack, end = unpack or store.unpacked, HEAD.size + store.codec.size
+        unpack = unpack or store.unpacked
         if kind == DECIDED:
             self.agent.replay_decision(unpack(event[HEAD.size :]))
             store.count_decision(number)
@@ -122,15 +127,17 @@ class Replica:
         elif kind == PRESUMED:
             self.agent.note_presumption(number, unpack(event[HEAD.size :]))
         elif kind == SETTLED:
-            notes, outcome = (
-                unpack(event[HEAD.size : end]),
-                (reward, np.frombuffer(event[end:]).copy()),
-            )
+            notes = unpack(packed := self._notes_in(event))
+            outcome = reward, np.frombuffer(event[HEAD.size + len(packed) :]).copy()
             self.agent.note_closing(number, int(notes["player.decision.arm"]), notes, outcome)
             store.open_count -= 1
         else:
             self.agent.note_closing(number, int(reward), {}, None)
             store.open_count -= 1
+
+    def _notes_in(self, event: bytes) -> bytes:
+        rest = event[HEAD.size :]
+        return rest[: self.store.codec.size_in(rest)]
 
     def _write_snapshot(self) -> None:
         self.journal.in_sync = False
@@ -145,12 +152,17 @@ class Replica:
             "layout": self.store.codec.fields,
         }
         SNAPSHOT.delete(self.database)
-        SNAPSHOT.insert(self.database, agent_bytes(saved))
+        SNAPSHOT.insert(self.database, snapshot := agent_bytes(saved))
         self.snapshot_step = self.journal.step
+        self._count_bytes_from(snapshot)
+
+    def _count_bytes_from(self, snapshot: bytes) -> None:
+        self._snapshot_due_at = self.journal.bytes_seen + max(JOURNAL_BYTES, len(snapshot))
 
     def _read_snapshot(self) -> tuple[SavedAgent, int]:
         if not (rows := SNAPSHOT.select(self.database)):
             raise self.database.damaged("it has no snapshot")
+        self._count_bytes_from(rows[0][0])
         return agent_from(io.BytesIO(rows[0][0]), f"the snapshot in {self.database.path}")
 
     def _load(self) -> None:
@@ -182,6 +194,8 @@ class Replica:
         agent = self.requested.restored(saved)
         if self._checks_policies:
             agent.policy_record.resume(saved.counters.get("policies"), f"{self.database.path}")
+        elif record := saved.counters.get("policies"):
+            agent.policy_record.take_over(record)
         if (record := saved.counters.get("specialists")) and self._checks_specialists:
             accepted = self.agent.specialist_record
             agent.specialist_record.resume(record, f"{self.database.path}", accepted)
@@ -199,7 +213,7 @@ class Replica:
         """Migrate all the file's notes as if they were the snapshot's open decisions."""
         waiting = [(id, notes) for id, *_, notes in WAITING.select(self.database)]
         events = [
-            (step, event[HEAD.size : HEAD.size + self.store.codec.size])
+            (step, self._notes_in(event))
             for step, _, event in JOURNAL.select(self.database, "WHERE step > ?", self.journal.step)
             if event[:1] in (DECIDED, SETTLED, PRESUMED)
         ]

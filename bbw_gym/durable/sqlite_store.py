@@ -1,12 +1,12 @@
 """Open decisions in the agent's file. Each change also goes into the history and the journal."""
 
 import json
-import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbw_gym.agent.decision_store import DecisionStore, OpenDecision, Outcome, Status
 from bbw_gym.agent.inputs import Inputs
@@ -26,8 +26,9 @@ from bbw_gym.durable.journal import (
 )
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.storage.database import Row
-from bbw_gym.storage.tables import DECISIONS, LEARNED_LOGS, WAITING, CheckedTable
-from bbw_gym.tables.log_format import observation_columns, offer_text
+from bbw_gym.storage.observation_codec import array_in, stored_observation
+from bbw_gym.storage.tables import ARRAYS, DECISIONS, LEARNED_LOGS, WAITING, CheckedTable
+from bbw_gym.tables.log_format import offer_text
 
 # An id is the time of its decision, unless that is not past the last id. So even a file that was
 # restored from a backup, or made anew, repeats none. They have 15 digits, which spreadsheets keep.
@@ -45,25 +46,26 @@ class SqliteStore(DecisionStore):
         self.open_count: int = counters["open"]
         self.last_id: int = counters["last_id"]
         self.silence = Silence.from_data(counters.get("silence"))
+        self._last_array: tuple[bytes, NDArray[Any]] = b"", np.zeros(0)  # after its reference
 
     def __len__(self) -> int:
         return self.open_count
 
     def start_deciding(self, observation: Any) -> None:
-        columns = {
-            name: None if isinstance(cell, float) and not math.isfinite(cell) else cell
-            for name, cell in observation_columns(observation).items()
-        }
-        self._observation = json.dumps(columns) if columns else None  # for `add` to write
+        self._observation = stored_observation(observation)  # for `add` to write
         self.journal.in_sync = False
 
     def add(self, probability: float, notes: Notes) -> Ticket:
-        now, packed = time.time(), self.codec.packed(notes)
+        now, observation = time.time(), self._observation
         id = max(self.last_id + 1, int(now * IDS_A_SECOND))
-        ticket = self.ticket(id, probability, notes)
-        offer = None if ticket.available is None else offer_text(ticket.available)
-        row = id, ticket.action, ticket.name, probability, None, offer, self._observation
+        arrays = [(json.dumps([id, *where]).encode(), each) for where, each in observation.arrays]
+        ticket, packed = self.ticket(id, probability, notes), self.codec.packed(notes, arrays)
+        offer = offer_text(ticket.available, ticket.arms) or None
+        row = id, ticket.action, ticket.name, probability, None, offer, observation.text
         DECISIONS.insert(self.database, *row, "open", now, None)
+        if observation.packed:
+            ARRAYS.insert(self.database, id, observation.packed)
+            self._last_array = arrays[-1][0], arrays[-1][1].copy()
         WAITING.insert(self.database, id, self.made, probability, now, packed)
         self.journal.append(HEAD.pack(DECIDED, id, 0.0) + packed)
         self.count_decision(id)
@@ -148,7 +150,17 @@ class SqliteStore(DecisionStore):
         """A decision's notes, from bytes that are checked first."""
         if not self.codec.is_whole(packed):
             raise self.database.damaged("the notes of an open decision were altered")
-        return self.codec.unpacked(packed)
+        notes: Notes = self.codec.unpacked(packed, self._observed_array)
+        return notes
+
+    def _observed_array(self, reference: bytes) -> NDArray[Any]:
+        """An array of a decision's observation. Several notes of one decision may refer to it."""
+        if reference != self._last_array[0]:
+            id, *where = json.loads(reference)
+            if not (rows := ARRAYS.select(self.database, "WHERE id = ?", id)):
+                raise ARRAYS.incomplete(self.database)
+            self._last_array = reference, array_in(rows[0][1], *where)
+        return self._last_array[1]
 
     def _row(self, table: CheckedTable, id: int) -> Row | None:
         id = min(id, self.last_id + 1)  # a larger one may not fit SQLite's integers

@@ -10,7 +10,7 @@ from bbw_gym.storage.errors import DamagedFileError
 from bbw_gym.storage.moment import Moment
 from bbw_gym.storage.open_file import is_database
 from bbw_gym.storage.side_files import side_files
-from bbw_gym.storage.tables import BESIDE_HISTORY, DECISIONS, bring_up_to_date
+from bbw_gym.storage.tables import ARRAYS, BESIDE_HISTORY, DECISIONS, bring_up_to_date
 from bbw_gym.support.files import replacing
 
 
@@ -22,7 +22,8 @@ def back_up(source: Path, target: Path) -> None:
             moment = Moment(old, BESIDE_HISTORY)
             new.transact(lambda: bring_up_to_date(new))
             history = ((DECISIONS, rows) for rows in moment.decisions())
-            for table, rows in chain(moment.rows.items(), history):
+            arrays = ((ARRAYS, rows) for rows in moment.arrays())
+            for table, rows in chain(moment.rows.items(), history, arrays):
                 new.transact(partial(table.insert_copies, new, rows))
         _remove_side_files(target)
 

@@ -5,8 +5,10 @@ holds a lock on it. In return a commit waits for those who are reading, so a rea
 """
 
 import sqlite3
+import struct
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -24,11 +26,14 @@ APPLICATION_ID = int.from_bytes(b"bbwA")
 FORMAT = 2
 LOCK_TIMEOUT = 60.0  # seconds to wait for another process
 
+# In SQLite's header: 1 for a rollback journal, the user_version and the application_id.
+_HEADER = struct.Struct(">18xB41xi4xi")
 _SETTINGS = (
     "PRAGMA synchronous = EXTRA",  # with FULL, a power cut can bring back a commit's journal
     "PRAGMA fullfsync = ON",  # or macOS may leave a commit in the drive's cache
     "PRAGMA cache_spill = OFF",  # the file itself is not touched before the commit
     "PRAGMA cell_size_check = ON",
+    "PRAGMA secure_delete = OFF",  # some builds write zeros over all that is deleted
 )
 
 
@@ -42,6 +47,7 @@ class Database:
 
     Attributes:
         format: Within a transaction, the file's format, or 0 if it has no tables yet.
+        unwritten_totals: By table, what this transaction has yet to add to its total of checksums.
         lock: What the threads of this process take turns at, for all their connections to the file.
     """
 
@@ -55,6 +61,7 @@ class Database:
         if start != SQLITE_MAGIC and not (start == b"" and self.writes):
             raise errors.NotAnAgentError.of(self.path)
         self.lock = file.lock
+        self.unwritten_totals: defaultdict[str, int] = defaultdict(int)
         self._file: OpenFile | None = file  # None once this is closed
         self._connection: sqlite3.Connection | None = None
         self._is_set_up = False  # whether the connection has its settings
@@ -70,7 +77,7 @@ class Database:
             try:
                 self._retrying(self._begin)
                 result = work()
-                self._retrying(lambda: self.execute("COMMIT"))
+                self._commit()
                 return result
             finally:
                 try:
@@ -81,8 +88,13 @@ class Database:
 
     def commit_so_far(self) -> None:
         """Within a transaction, keep what is done and start another."""
-        self._retrying(lambda: self.execute("COMMIT"))
+        self._commit()
         self._retrying(self._begin)
+
+    def write_totals(self) -> None:
+        if changes := [(change, name) for name, change in self.unwritten_totals.items()]:
+            self.unwritten_totals.clear()
+            self.execute_many("UPDATE totals SET total = total + ? WHERE name = ?", changes)
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> list[Row]:
         """Run a statement to its end, so that it keeps no lock, and return its rows."""
@@ -107,10 +119,15 @@ class Database:
     def damaged(self, how: object) -> ValueError:
         return errors.DamagedFileError.of(self.path, how)
 
+    def _commit(self) -> None:
+        self.write_totals()
+        self._retrying(lambda: self.execute("COMMIT"))
+
     def _begin(self) -> None:
         """Try once to start a transaction, on a file of the right kind that is still in place."""
         file = self._file
         assert file is not None
+        self.unwritten_totals.clear()  # those of a transaction that was rolled back
         if not file.is_at(self.path):  # its journal would be written beside another file, or none
             raise errors.moved(self.path)
         if self.writes:
@@ -122,7 +139,10 @@ class Database:
             if not (needs_copy and self._connect_to_copy(file)):
                 self._connect(self.path, "rw" if self.writes else "ro")
         try:
-            self._lock_and_identify()
+            self._lock()
+            if self.writes and self._is_as_usual(file):
+                return
+            self._identify()
         except errors.UnfinishedCommitError:
             self._roll_back()
             if self.writes:
@@ -135,15 +155,22 @@ class Database:
         if self.writes and self.execute("PRAGMA journal_mode") == [("wal",)]:
             self._leave_write_ahead_log()
 
-    def _lock_and_identify(self) -> None:
+    def _lock(self) -> None:
         if not self._is_set_up:
             for setting in _SETTINGS:
                 self.execute(setting)
             self._is_set_up = True
-        self.execute(
-            "PRAGMA shrink_memory"
-        )  # cached pages are wrong if a copy was put over the file
+        # Cached pages are wrong if a copy was put over the file.
+        self.execute("PRAGMA shrink_memory")
         self.execute("BEGIN IMMEDIATE" if self.writes else "BEGIN")
+
+    def _is_as_usual(self, file: OpenFile) -> bool:
+        """Whether the locked file is as a call leaves it. This is quicker than asking SQLite."""
+        header = file.read(self.path, _HEADER.size).ljust(_HEADER.size, b"\0")
+        journal, self.format, owner = _HEADER.unpack(header)
+        return (journal, self.format, owner) == (1, FORMAT, APPLICATION_ID)
+
+    def _identify(self) -> None:
         [(owner,)], [(self.format,)] = (
             self.execute(f"PRAGMA {name}") for name in ("application_id", "user_version")
         )

@@ -3,14 +3,18 @@
 import json
 from bisect import bisect_left
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bbw_gym.storage.database import Database
+from bbw_gym.storage.database import Database, Row
 from bbw_gym.storage.moment import Moment
+from bbw_gym.storage.observation_codec import array_in
 from bbw_gym.storage.tables import ADDED_ARMS, DECISIONS, SILENCE
+from bbw_gym.tables.log_format import entry_columns, offer_among_more
 
 _TYPES = {"id": "int64", "action": "int64", "propensity": "float64", "reward": "float64"}
 _TIMES = ["decided_at", "closed_at"]
@@ -44,14 +48,12 @@ def read_history(path: str | Path, *, everything: bool = False) -> pd.DataFrame:
         moment = Moment(database, [ADDED_ARMS, SILENCE])
         batches = moment.decisions()
         rows = [row for batch in batches for row in batch if everything or row[4] is not None]
+        arrays = {id: packed for batch in moment.arrays() for id, packed in batch}
     open_ids = sorted(moment.open_ids)
     if open_ids and moment.rows[SILENCE] and not everything:
         rows = [row for row in rows if row[0] < open_ids[0]]
-    # A decision with no offer of its own had the arms that were there before the next was added.
-    last_ids = [after_id for _, _, after_id, _ in moment.rows[ADDED_ARMS]]
-    offers = [earlier_arms for *_, earlier_arms in moment.rows[ADDED_ARMS]] + [""]
     table = pd.DataFrame(rows, columns=DECISIONS.columns).astype(_TYPES)
-    table["available"] = [row[5] or offers[bisect_left(last_ids, row[0])] for row in rows]
+    table["available"] = _offers(rows, moment.rows[ADDED_ARMS])
     del table["observation"]
     if table["name"].isna().all():
         del table["name"]
@@ -61,8 +63,49 @@ def read_history(path: str | Path, *, everything: bool = False) -> pd.DataFrame:
     else:
         table = table.drop(columns=["status", *_TIMES])
     if any(row[6] for row in rows):
-        values: list[dict[str, Any]] = [json.loads(row[6] or "{}") for row in rows]
+        values = _observations([(row[6], arrays.pop(row[0], b"")) for row in rows])
         taken = {name: f"observation.{name}" for name in table.columns}
-        table = table.join(pd.DataFrame(values).rename(columns=taken))
+        table = table.join(values.rename(columns=taken))
     table.attrs["open_ids"] = _Ids(open_ids)  # for evaluate and readout, which allow for them
     return table
+
+
+def _offers(rows: list[Row], added: list[Row]) -> "pd.Series[Any]":
+    """Each decision's offer, without the arms that came later. Equal texts share their memory."""
+    last_ids = [after_id for _, _, after_id, _ in added]
+    arms = [*json.loads(added[-1][3]), added[-1][1] or added[-1][0]] if added else []
+
+    @cache
+    def offer(text: str, arms_added: int) -> str:
+        to_come = len(added) - arms_added
+        return offer_among_more(text, arms[:-to_come], arms) if to_come else text
+
+    offers = [offer(row[5] or "", bisect_left(last_ids, row[0])) for row in rows]
+    return pd.Series(offers, dtype=object if added else str)
+
+
+def _observations(stored: list[tuple[str | None, bytes]]) -> pd.DataFrame:
+    """A column for each cell of the observations, and for each entry of their long arrays."""
+    cells: list[dict[str, Any]] = [json.loads(text or "{}") for text, _ in stored]
+    if not any(packed for _, packed in stored):
+        return pd.DataFrame(cells)
+    # Rows whose observations have the same parts, of the same sizes, make one table.
+    groups: dict[Any, list[int]] = {}
+    for row, each in enumerate(cells):
+        parts = tuple((k, v[1] if isinstance(v, list) else 0) for k, v in each.items())
+        groups.setdefault(parts, []).append(row)
+    tables = []
+    for parts, rows in groups.items():
+        blocks = [pd.DataFrame(index=rows)]
+        for name, size in parts:
+            values: Any = [cells[row][name] for row in rows]
+            if size:
+                arrays = (array_in(stored[row][1], *cells[row][name]) for row in rows)
+                has_floats = not name or any("f" in kind for kind, *_ in values)
+                values = np.fromiter(arrays, (float if has_floats else np.int64, size), len(rows))
+                if has_floats:
+                    values[np.isinf(values)] = np.nan
+            columns = entry_columns(name, size or 1)
+            blocks.append(pd.DataFrame(values, rows, columns, copy=False))
+        tables.append(pd.concat(blocks, axis=1))
+    return pd.concat(tables).sort_index()

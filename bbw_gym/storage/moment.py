@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from bbw_gym.storage.database import Database, Row
-from bbw_gym.storage.tables import DECISIONS, CheckedTable, crc
+from bbw_gym.storage.tables import ARRAYS, DECISIONS, HISTORY, CheckedTable, crc
 
 BRIEF = 0.01  # seconds of work in one transaction
 FIRST_BATCH = 16  # rows
@@ -23,7 +23,7 @@ class Moment:
         def look() -> dict[CheckedTable, list[Row]]:
             [(self._last_id,)] = database.execute("SELECT coalesce(max(id), -1) FROM decisions")
             self.open_ids = {id for (id,) in database.execute("SELECT id FROM waiting")}
-            self._totals = {table: table.total(database) for table in (DECISIONS, *tables)}
+            self._totals = {table: table.total(database) for table in (*HISTORY, *tables)}
             return {table: table.unchecked(database) for table in tables}
 
         self._database = database
@@ -35,27 +35,41 @@ class Moment:
 
     def decisions(self) -> Iterator[list[Row]]:
         """The rows of ``decisions`` in batches, oldest first. Missing rows show only at the end."""
-        database, last, size, total = self._database, -1, FIRST_BATCH, 0
-        while True:
-            stored, seconds = database.transact(partial(self._batch, last, size))
-            if not stored:
-                break
-            rows = DECISIONS.checked(database, stored)
-            if rows[-1][0] <= last:
-                raise DECISIONS.incomplete(database)
+        total = 0
+        for rows, stored in self._batches(DECISIONS):
             for place, row in enumerate(rows):
                 if row[0] in self.open_ids:
                     rows[place] = row = (*row[:4], None, *row[5:7], "open", row[8], None)
                     total += crc(row)
                 elif self._totals[DECISIONS] is not None:
                     total += stored[place][-1]
-            last, size = rows[-1][0], size * 2 if seconds < BRIEF / 2 else max(1, size // 2)
             yield rows
         self._check_total(DECISIONS, total)
 
-    def _batch(self, after: int, size: int) -> tuple[list[Row], float]:
+    def arrays(self) -> Iterator[list[Row]]:
+        """The same for the table ``arrays``, whose rows never change."""
+        total = 0
+        for rows, stored in self._batches(ARRAYS):
+            total += sum(row[-1] for row in stored)
+            yield rows
+        self._check_total(ARRAYS, total)
+
+    def _batches(self, table: CheckedTable) -> Iterator[tuple[list[Row], list[Row]]]:
+        """Checked rows, and the same with their ``crc``."""
+        database, last, size = self._database, -1, FIRST_BATCH
+        while True:
+            stored, seconds = database.transact(partial(self._batch, table, last, size))
+            if not stored:
+                return
+            rows = table.checked(database, stored)
+            if rows[-1][0] <= last:
+                raise table.incomplete(database)
+            last, size = rows[-1][0], size * 2 if seconds < BRIEF / 2 else max(1, size // 2)
+            yield rows, stored
+
+    def _batch(self, table: CheckedTable, after: int, size: int) -> tuple[list[Row], float]:
         start, clause = time.perf_counter(), "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
-        rows = DECISIONS.unchecked(self._database, clause, after, self._last_id, size)
+        rows = table.unchecked(self._database, clause, after, self._last_id, size)
         return rows, time.perf_counter() - start
 
     def _check_total(self, table: CheckedTable, found: int) -> None:

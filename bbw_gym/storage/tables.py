@@ -2,23 +2,32 @@
 
 Each row ends in ``crc``, a checksum of its other values. The table ``totals`` has the sum of each
 table's checksums, which shows a row that is missing, repeated or out of date. Format 1 had neither,
-and lacked the tables ``learned_logs`` and ``silence``.
+and lacked the tables ``arrays``, ``learned_logs`` and ``silence``.
 """
 
 import json
 import re
 import zlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from bbw_gym.storage.database import APPLICATION_ID, FORMAT, Database, Row
 
 _BATCH = 10_000  # rows
 
+# A value as SQLite gives it back from each type of column. It keeps no sign on a zero.
+_AS_STORED: dict[str, Callable[[Any], Any]] = {
+    "INTEGER": int,
+    "REAL": lambda value: float(value) + 0.0,
+    "TEXT": str,
+    "BLOB": bytes,
+}
+
 
 def crc(row: Row) -> int:
     """The CRC-32 of a row's ``ascii`` form, in which a blob stands as a list of its own CRC-32."""
     if bytes in map(type, row):
-        row = tuple([zlib.crc32(value)] if type(value) is bytes else value for value in row)
+        row = tuple([[zlib.crc32(value)] if type(value) is bytes else value for value in row])
     return zlib.crc32(ascii(row).encode())
 
 
@@ -28,6 +37,8 @@ class CheckedTable:
     def __init__(self, name: str, definition: str) -> None:
         self.name, self.definition = name, definition
         self.columns = re.findall(r"^ *(\w+) ", definition, re.MULTILINE)
+        kinds = re.findall(r"^ *\w+ (\w+)", definition, re.MULTILINE)
+        self._types = [_AS_STORED[kind] for kind in kinds]
         self._columns = ", ".join(self.columns)
         self._insert = f"INSERT INTO {name} ({self._columns}, crc) VALUES "
         self._insert += f"({'?, ' * len(self.columns)}?)"
@@ -50,8 +61,9 @@ class CheckedTable:
         return contents
 
     def insert(self, database: Database, *row: Any) -> None:
-        database.execute(self._insert, (*row, 0))
-        self._set_crc(database, "WHERE rowid = last_insert_rowid()")
+        sealed = self._sealed(row)
+        database.execute(self._insert, sealed)
+        self._add_to_total(database, sealed[-1])
 
     def insert_copies(self, database: Database, rows: list[Row]) -> None:
         """Add rows that were read from such a table."""
@@ -60,12 +72,15 @@ class CheckedTable:
         self._add_to_total(database, sum(row[-1] for row in sealed))
 
     def update(self, database: Database, key: int, **changes: Any) -> None:
-        if not self.select(database, "WHERE rowid = ?", key):
+        if not (rows := self.unchecked(database, "WHERE rowid = ?", key)):
             raise database.damaged(f"a row of its table {self.name} is missing")
-        settings = ", ".join(f"{column} = ?" for column in changes)
-        statement = f"UPDATE {self.name} SET {settings} WHERE rowid = ?"
-        database.execute(statement, (*changes.values(), key))
-        self._set_crc(database, "WHERE rowid = ?", key)
+        [old] = self.checked(database, rows[:1])
+        new = self._sealed(map(changes.get, self.columns, old))
+        settings = "".join([f"{column} = ?, " for column in changes])
+        values = [new[self.columns.index(column)] for column in changes]
+        statement = f"UPDATE {self.name} SET {settings}crc = ? WHERE rowid = ?"
+        database.execute(statement, (*values, new[-1], key))
+        self._add_to_total(database, new[-1] - rows[0][-1])
 
     def delete(self, database: Database, clause: str = "", *values: Any) -> None:
         self.checked(database, rows := self.unchecked(database, clause, *values))
@@ -76,6 +91,7 @@ class CheckedTable:
         """What the checksums of all its rows must add up to, or None in format 1."""
         if database.format == 1:
             return None
+        database.write_totals()
         match database.execute("SELECT total FROM totals WHERE name = ?", (self.name,)):
             case [(int(total),)]:
                 return total
@@ -89,18 +105,14 @@ class CheckedTable:
     def incomplete(self, database: Database) -> ValueError:
         return database.damaged(f"rows of its table {self.name} are missing or were altered")
 
-    def _set_crc(self, database: Database, clause: str, *values: Any) -> None:
-        """The row is read back first, since SQLite converts values to their columns' types."""
-        if len(rows := self.unchecked(database, clause, *values)) != 1:
-            raise self.incomplete(database)
-        old, new = rows[0][-1], crc(rows[0][:-1])
-        if not isinstance(old, int):
-            raise self.incomplete(database)
-        database.execute(f"UPDATE {self.name} SET crc = ? {clause}", (new, *values))
-        self._add_to_total(database, new - old)
+    def _sealed(self, values: Iterable[Any]) -> Row:
+        """A row as it will be read back, and its ``crc``."""
+        pairs = zip(self._types, values, strict=True)
+        row = tuple([None if value is None else stored(value) for stored, value in pairs])
+        return (*row, crc(row))
 
     def _add_to_total(self, database: Database, change: int) -> None:
-        database.execute("UPDATE totals SET total = total + ? WHERE name = ?", (change, self.name))
+        database.unwritten_totals[self.name] += change
 
     def _add_crcs(self, database: Database) -> None:
         database.execute(f"ALTER TABLE {self.name} ADD COLUMN crc INTEGER")
@@ -124,12 +136,13 @@ DECISIONS = CheckedTable(
     propensity REAL NOT NULL,
     reward REAL,
     available TEXT,            -- NULL if every arm of that time was on offer
-    observation TEXT,          -- a JSON object of named values
+    observation TEXT,          -- a JSON object of named values; see observation_codec.py
     status TEXT NOT NULL,      -- open, settled, expired or cancelled
     decided_at REAL NOT NULL,  -- seconds since 1970
     closed_at REAL
     """,
 )
+ARRAYS = CheckedTable("arrays", "id INTEGER PRIMARY KEY,\npacked BLOB NOT NULL")  # of observations
 ADDED_ARMS = CheckedTable(
     "added_arms",
     """
@@ -156,8 +169,9 @@ JOURNAL = CheckedTable(
 LEARNED_LOGS = CheckedTable("learned_logs", "number INTEGER PRIMARY KEY,\ncontents BLOB NOT NULL")
 SILENCE = CheckedTable("silence", "reward REAL NOT NULL")  # one row, once decisions can expire
 
-NEW_IN_FORMAT_2 = [LEARNED_LOGS, SILENCE]
-BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, *NEW_IN_FORMAT_2)
+NEW_IN_FORMAT_2 = [ARRAYS, LEARNED_LOGS, SILENCE]
+HISTORY = (DECISIONS, ARRAYS)
+BESIDE_HISTORY = (ADDED_ARMS, WAITING, SNAPSHOT, JOURNAL, LEARNED_LOGS, SILENCE)
 
 
 def bring_up_to_date(database: Database) -> None:
@@ -165,11 +179,11 @@ def bring_up_to_date(database: Database) -> None:
     if database.format == FORMAT:
         return
     database.execute("CREATE TABLE totals (name TEXT NOT NULL, total INTEGER NOT NULL)")
-    for table in NEW_IN_FORMAT_2 if database.format else [DECISIONS, *BESIDE_HISTORY]:
+    for table in NEW_IN_FORMAT_2 if database.format else [*HISTORY, *BESIDE_HISTORY]:
         database.execute(f"CREATE TABLE {table.name} ({table.definition})")
     database.execute("CREATE INDEX waiting_by_number ON waiting (number)")
     _make_observations_valid_json(database)
-    for table in (DECISIONS, *BESIDE_HISTORY):
+    for table in (*HISTORY, *BESIDE_HISTORY):
         table._add_crcs(database)
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     database.execute(f"PRAGMA user_version = {FORMAT}")

@@ -7,7 +7,8 @@ It is three lines and then a numpy ``.npz`` archive, which is read without pickl
     the SHA-256 of the archive, in hexadecimal. From format 3 on it covers the format's number too
 
 In formats 2 and 3 the archive's entry ``contents`` is the JSON of a ``SavedAgent``. There a value
-that JSON lacks is ``{kind: ...}``, and an array names another entry of the archive.
+that JSON lacks is ``{kind: ...}``, and an array names another entry of the archive, which equal
+arrays may share.
 
 In format 1 the entry ``about`` is JSON, and the others are ``problem.*``, ``state.*`` (every field
 of every part, by its path) and ``open.*`` (the open decisions' notes, a row each).
@@ -17,6 +18,8 @@ import copy
 import hashlib
 import io
 import json
+import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +32,7 @@ from bbw_gym.support.files import replacing
 
 MAGIC = b"bbw-gym agent"
 FORMAT = 3
+SAMPLE = 2048  # bytes of an array, which show whether it is worth compressing
 CONTAINERS = {"tuple": tuple, "set": set, "dict": dict}
 
 
@@ -100,10 +104,21 @@ def agent_bytes(saved: SavedAgent) -> bytes:
     """The bytes of a file in the newest format."""
     arrays: dict[str, Any] = {}
     contents = {key: _packed(value, arrays, key) for key, value in vars(saved).items()}
-    archive = io.BytesIO()
-    np.savez_compressed(archive, contents=json.dumps(contents), **arrays)
-    version = b"%d" % FORMAT
-    return b"\n".join([MAGIC, version, _digest(version, archive.getvalue()), archive.getvalue()])
+    version, archive = b"%d" % FORMAT, _archive({"contents": json.dumps(contents)} | arrays)
+    return b"\n".join([MAGIC, version, _digest(version, archive), archive])
+
+
+def _archive(arrays: dict[str, Any]) -> bytes:
+    """An ``.npz`` archive. Numbers that hardly shrink are slow to compress, and are left as is."""
+    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
+        for name, array in arrays.items():
+            np.save(entry := io.BytesIO(), array, allow_pickle=False)
+            content = entry.getvalue()
+            sample = content[len(content) // 2 :][:SAMPLE]
+            shrinks = len(content) < 4 * SAMPLE or 3 * len(zlib.compress(sample, 1)) < 2 * SAMPLE
+            method = zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content, method, 1)
+    return whole.getvalue()
 
 
 def read_agent(path: Path) -> tuple[SavedAgent, int]:
@@ -177,7 +192,9 @@ def _add_what_format_1_lacks(saved: SavedAgent) -> None:
 def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:
     """A value as JSON, with its arrays moved to ``arrays``."""
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        arrays[key := f"array{len(arrays)}"] = value
+        twins = (key for key, other in arrays.items() if _are_twins(value, other))
+        key = next(twins, None) if value.nbytes > 4 * SAMPLE else None
+        arrays[key := key or f"array{len(arrays)}"] = value
         return {"array" if isinstance(value, np.ndarray) else "scalar": key}
     if type(value) in (type(None), bool, int, float, str):
         return value
@@ -196,6 +213,12 @@ def _packed(value: Any, arrays: dict[str, Any], where: str) -> Any:
     )
 
 
+def _are_twins(one: Any, other: Any) -> bool:
+    """Whether two arrays are the same bit for bit, as the parts' copies of a context are."""
+    is_alike = (one.shape, one.dtype) == (other.shape, other.dtype)
+    return bool(is_alike and one.flat[-1] == other.flat[-1] and one.tobytes() == other.tobytes())
+
+
 def _unpacked(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, list):
         return [_unpacked(each, arrays) for each in value]
@@ -203,7 +226,7 @@ def _unpacked(value: Any, arrays: dict[str, Any]) -> Any:
         return value
     [(kind, content)] = value.items()
     if kind in ("array", "scalar"):
-        return arrays[content] if kind == "array" else arrays[content][()]
+        return arrays[content].copy("K") if kind == "array" else arrays[content][()]
     content = _unpacked(content, arrays)
     return _generator(content) if kind == "generator" else CONTAINERS[kind](content)
 
