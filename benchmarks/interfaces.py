@@ -63,9 +63,9 @@ def loop(keywords, rounds, folder):
     return work
 
 
-def tickets(keywords, rounds, folder, make=functools.partial(bbw_gym.make_agent, "bobw")):
+def tickets(keywords, rounds, folder, make=bbw_gym.make_agent):
     env, first = started(keywords, rounds)
-    agent = make(env, 0)
+    agent = make("bobw", env, 0)
 
     def work(observation=first):
         for _ in range(rounds):
@@ -78,7 +78,7 @@ def tickets(keywords, rounds, folder, make=functools.partial(bbw_gym.make_agent,
 
 def durable(keywords, rounds, folder):
     path = Path(tempfile.mkdtemp(dir=folder), "agent.sqlite")
-    return tickets(keywords, rounds, folder, functools.partial(bbw_gym.open_agent, path, "bobw"))
+    return tickets(keywords, rounds, folder, functools.partial(bbw_gym.open_agent, path))
 
 
 def sb3(keywords, rounds, folder):

@@ -338,6 +338,8 @@ class AlgorithmAgent:
                 outcome = self.inputs.outcome(arm, reward, info)
             store.remove(decision, status, outcome)
             self.note_closing(number, arm, decision.notes, outcome)
+            if (silence := store.silence) and outcome and outcome[0] != silence.reward:
+                store.time_success(silence, decision)
             if not self.defers_learning:
                 self.catch_up()
             return ticket
@@ -389,8 +391,8 @@ class AlgorithmAgent:
     def presume_failures(self) -> None:
         """Learn from all that is settled, and from open decisions that are presumed failed."""
         if (silence := self.store.silence) and silence.has_news:
-            for number, notes in self.store.take_due(silence):
-                self.note_presumption(number, notes)
+            for each in self.store.take_due(silence):
+                self.note_presumption(each.number, each.notes)
         self.catch_up()
 
     def note_presumption(self, number: int, notes: Notes) -> None:

@@ -73,8 +73,8 @@ class DecisionStore(ABC):
         """Each open decision's id, and the time at which it was made."""
 
     @abstractmethod
-    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
-        """The number and the notes of each open decision that is now due to be presumed failed."""
+    def numbered(self, number: int) -> OpenDecision | None:
+        """The decision that had so many before it, if it is open."""
 
     @abstractmethod
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
@@ -109,6 +109,16 @@ class DecisionStore(ABC):
             elif decided_at <= now:  # a time in the future means that the clock was set back
                 break
         return ids
+
+    def time_success(self, silence: Silence, decision: OpenDecision) -> int:
+        """Tell ``silence`` the seconds that a success took, and return them."""
+        seconds = max(0, int(time.time() - decision.decided_at))
+        silence.time_success(decision.number, seconds)
+        return seconds
+
+    def take_due(self, silence: Silence) -> list[OpenDecision]:
+        """The open decisions that are now to be presumed failed, oldest first."""
+        return sorted(silence.due(self.made, self.numbered), key=lambda each: each.number)
 
     def start_deciding(self, observation: Any) -> None:  # noqa: B027
         """Called just before the algorithm chooses. It may refuse an observation it cannot keep."""
@@ -176,9 +186,8 @@ class MemoryStore(DecisionStore):
     def oldest_first(self) -> Iterator[tuple[int, float]]:
         return ((id, each.decided_at) for id, each in self.by_id.items())
 
-    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
-        ids = self.ids_by_number
-        return [(n, self.by_id[ids[n]].notes) for n in silence.due(self.made) if n in ids]
+    def numbered(self, number: int) -> OpenDecision | None:
+        return self.by_id.get(self.ids_by_number.get(number, -1))
 
     def start_learning(self) -> int:
         return next(iter(self.by_id.values())).number if self.by_id else self.made

@@ -17,8 +17,9 @@ HEAD = struct.Struct("<cqd")
 DECIDED = b"d"  # its number is the decision's id
 SETTLED = b"s"  # its number counts the decisions that came before
 CANCELLED = b"c"  # the same, and in place of the reward is the arm
-AGED = b"a"  # the open decisions were searched for those that are due to be presumed failed
-PRESUMED = b"p"  # one that was found, with its number and its notes
+TIMED = b"t"  # a success has this number, and in place of the reward are the seconds that it took
+AGED = b"a"  # decisions were searched for presumed failures; ``Silence.next`` follows, as JSON
+PRESUMED = b"p"  # an open decision is presumed failed; its number is as for one that is settled
 LEARNED = b"l"  # from all settled decisions; its number is that of the oldest open one
 
 

@@ -8,6 +8,7 @@ transaction writes them back. That release then finds a newer snapshot, and refu
 """
 
 import io
+import json
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +20,7 @@ from bbw_gym.agent.loading import migrated
 from bbw_gym.agent.saving.agent_file import FORMAT, SavedAgent, agent_bytes, agent_from
 from bbw_gym.agent.saving.state import Notes
 from bbw_gym.durable.changes import change_times, changes_found
-from bbw_gym.durable.journal import AGED, DECIDED, HEAD, LEARNED, PRESUMED, SETTLED, Journal
+from bbw_gym.durable.journal import AGED, DECIDED, HEAD, LEARNED, PRESUMED, SETTLED, TIMED, Journal
 from bbw_gym.durable.notes_codec import NotesCodec
 from bbw_gym.durable.requested_agent import RequestedAgent
 from bbw_gym.durable.sqlite_store import SqliteStore
@@ -71,6 +72,11 @@ class Replica:
             self.restart_journal()  # the new ones are the file's from now on
         self._checks_policies = self._checks_specialists = True
         if expired_reward is not None:
+            if (silence := self.store.silence) and silence.reward != expired_reward:
+                raise ValueError(
+                    f"decisions in {self.database.path} expire with the reward {silence.reward:g}, "
+                    f"not {expired_reward:g}. To change that on purpose, call expire"
+                )
             self.count_silence_as(expired_reward)
 
     def _fill_new_file(self) -> None:
@@ -122,8 +128,10 @@ class Replica:
             store.count_decision(number)
         elif kind == LEARNED:
             self.agent.learn_settled(number)
+        elif kind == TIMED and store.silence:
+            store.silence.time_success(number, int(reward))
         elif kind == AGED and store.silence:
-            store.silence.due(store.made)
+            store.silence.next, store.silence.has_news = json.loads(event[HEAD.size :]), False
         elif kind == PRESUMED:
             self.agent.note_presumption(number, unpack(event[HEAD.size :]))
         elif kind == SETTLED:

@@ -22,6 +22,7 @@ from bbw_gym.durable.journal import (
     LEARNED,
     PRESUMED,
     SETTLED,
+    TIMED,
     Journal,
 )
 from bbw_gym.durable.notes_codec import NotesCodec
@@ -101,13 +102,22 @@ class SqliteStore(DecisionStore):
         while row := self._oldest_open(after=id):
             yield (id := row[0]), row[3]
 
-    def take_due(self, silence: Silence) -> list[tuple[int, Notes]]:
-        self.journal.append(HEAD.pack(AGED, 0, 0.0))
-        clause = "WHERE number IN (SELECT value FROM json_each(?)) ORDER BY number"
-        rows = WAITING.select(self.database, clause, json.dumps(silence.due(self.made)))
-        for _, number, *_, packed in rows:
-            self.journal.append(HEAD.pack(PRESUMED, number, 0.0) + packed)
-        return [(number, self.unpacked(packed)) for _, number, *_, packed in rows]
+    def numbered(self, number: int) -> OpenDecision | None:
+        rows = WAITING.select(self.database, "WHERE number = ?", number)
+        return self._open_decision(rows[0]) if rows else None
+
+    def time_success(self, silence: Silence, decision: OpenDecision) -> int:
+        seconds = super().time_success(silence, decision)
+        self.journal.append(HEAD.pack(TIMED, decision.number, seconds))
+        return seconds
+
+    def take_due(self, silence: Silence) -> list[OpenDecision]:
+        self.journal.in_sync = False
+        due = super().take_due(silence)
+        self.journal.append(HEAD.pack(AGED, 0, 0.0) + json.dumps(silence.next).encode())
+        for each in due:
+            self.journal.append(HEAD.pack(PRESUMED, each.number, 0.0) + each.packed)
+        return due
 
     def remove(self, decision: OpenDecision, status: Status, outcome: Outcome | None) -> None:
         if outcome is None:

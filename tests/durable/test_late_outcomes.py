@@ -25,7 +25,7 @@ class Visitors:
         self.clock, self.rates, self.delay = clock, rates, delay
         self.rng, self.coming = np.random.default_rng(seed), []
 
-    def serve(self, agents, count):
+    def serve(self, agents, count, seconds=1):
         tickets = []
         for visitor in range(count):
             agent = agents[visitor % len(agents)]
@@ -35,7 +35,7 @@ class Visitors:
                 heapq.heappush(self.coming, (self.clock[0] + delay, ticket.id))
             while self.coming and self.coming[0][0] <= self.clock[0]:
                 agent.settle(heapq.heappop(self.coming)[1], 1.0)
-            self.clock[0] += 1
+            self.clock[0] += seconds
         return tickets
 
 
@@ -50,6 +50,41 @@ def test_scores_count_open_decisions_as_far_as_their_rewards_would_have_come(clo
     agent = expiring("uniform", 10**6)
     Visitors(clock, [0.1, 0.5], delay).serve([agent], 6000)
     assert agent.scores() == pytest.approx([0.1, 0.5], abs=0.025)
+
+
+def test_a_burst_of_traffic_is_not_taken_for_failures(clock):
+    agent, visitors = (
+        expiring("uniform", 3600),
+        Visitors(clock, [0.3, 0.3], lambda r: 3000 * r.random()),
+    )
+    visitors.serve([agent], 1500, seconds=30)
+    visitors.serve([agent], 3000, seconds=0.5)
+    assert agent.scores() == pytest.approx([0.3, 0.3], abs=0.035)
+
+
+def test_a_file_refuses_another_worth_of_silence(tmp_path):
+    open_agent(tmp_path / "a", "ucb1", TWO, expire_after=9, expired_reward=0).close()
+    with pytest.raises(ValueError, match="expire with the reward 0, not 1"):
+        open_agent(tmp_path / "a", "ucb1", TWO, expire_after=9, expired_reward=1)
+
+
+def test_a_specialist_in_python_is_taught_the_presumed_failures_too(clock):
+    class Counts:
+        def __init__(self, problem, seed):
+            self.rewards = []
+
+        def act(self, observation):
+            return 0
+
+        def update(self, action, reward, info):
+            self.rewards.append(reward)
+
+    agent = expiring("bobw", 400, specialists=[Counts])
+    Visitors(clock, [0.2, 0.2]).serve([agent], 600)
+    agent.scores()
+    taught = agent.specialists["Counts"].rewards
+    assert 570 < len(taught) == agent.player.counts.sum() <= 600
+    assert np.mean(taught) == pytest.approx(0.2, abs=0.05)
 
 
 def test_in_the_end_each_decision_is_learned_once_but_for_failures_not_yet_taken_back(clock):

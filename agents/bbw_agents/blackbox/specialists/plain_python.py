@@ -189,7 +189,7 @@ class TeachingAgent(AdvisedAgent):
     ) -> None:
         with self._lock:
             super().update(action, reward, info)
-            self._teach([self._played_round(None, action, reward, info)])
+            self._teach([self._played_round(self._observations.pop(None), action, reward, info)])
 
     def close_decision(
         self, id: int, status: Status, reward: Any = None, info: Mapping[str, Any] | None = None
@@ -198,11 +198,20 @@ class TeachingAgent(AdvisedAgent):
         with self._lock:
             number = self.store.find(id).number
             ticket = super().close_decision(id, status, reward, info)
-            if status == "cancelled":
-                del self._observations[ticket.id]
-            else:
-                self._untaught[number] = self._played_round(ticket.id, ticket.action, reward, info)
+            observation = self._observations.pop(ticket.id)
+            if number in self.store.unlearned:  # as it is unless it was cancelled or presumed
+                self._untaught[number] = self._played_round(
+                    observation, ticket.action, reward, info
+                )
             return ticket
+
+    def note_presumption(self, number: int, notes: Notes) -> None:
+        super().note_presumption(number, notes)
+        if number in self.store.unlearned and (decision := self.store.numbered(number)):
+            (id, action, _), reward = decision.ticket, self.store.unlearned[number][1][0]
+            self._untaught[number] = self._played_round(
+                self._observations[id], action, reward, None
+            )
 
     def catch_up(self) -> None:
         super().catch_up()
@@ -218,10 +227,12 @@ class TeachingAgent(AdvisedAgent):
             for _ in range(size)
         )
 
-    def _played_round(self, id: int | None, action: int, reward: Any, info: Any) -> PlayedRound:
+    def _played_round(
+        self, seen: ObservationCopy, action: int, reward: Any, info: Any
+    ) -> PlayedRound:
         arm, reward = int(action) - self.inputs.first_action, float(np.asarray(reward).item())
         info = info if self.inputs.side_map is None else self.inputs.side_map.translated(info)
-        return PlayedRound(self._observations.pop(id), arm, reward, {} if info is None else info)
+        return PlayedRound(seen, arm, reward, {} if info is None else info)
 
     def _teach(self, rounds: Iterable[PlayedRound]) -> None:
         failure, learners = None, [each for each in self.python_specialists if each.learns]
