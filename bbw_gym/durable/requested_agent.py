@@ -12,7 +12,7 @@ from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.loading import made_again
 from bbw_gym.agent.making import make_agent
 from bbw_gym.agent.saving.agent_file import SavedAgent
-from bbw_gym.agent.saving.saved_problem import described
+from bbw_gym.agent.saving.saved_problem import described, saved_contexts
 from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.problem import Problem
 
@@ -98,6 +98,8 @@ class RequestedAgent:
 def _differences(
     stored: dict[str, Any], given: dict[str, Any], keys: list[str] | None = None
 ) -> Iterator[str]:
+    if "contexts" in stored:  # earlier releases wrote all of them out
+        stored = stored | {"contexts": saved_contexts(stored["contexts"])}
     for key in list(given | stored) if keys is None else keys:
         if not _same(old := stored.get(key), new := given.get(key)):
             word, old, new = _NAMES_IN_MESSAGES.get(key, key), _brief(old), _brief(new)

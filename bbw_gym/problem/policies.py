@@ -10,6 +10,7 @@ import numpy as np
 from bbw_gym.problem.arm_reader import ArmReader
 from bbw_gym.problem.fitted_models import ask_model
 from bbw_gym.problem.input_checks import dense
+from bbw_gym.problem.one_hot_rows import OneHotRows, compact
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, narrowed
 from bbw_gym.support.axis_labels import matched
@@ -50,16 +51,18 @@ class TablePolicies(Policies):
     may_change_observations = False
 
     def __init__(self, table: Any, contexts: Any) -> None:
-        contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
+        if not isinstance(contexts, OneHotRows):
+            contexts, table = matched(contexts=(contexts, 0), policies=(table, 1))
+            contexts = narrowed(checks.array("contexts", dense(contexts), "contexts", "features"))
         self.table = checks.arm_table("policies", table, checks.MAX_ARMS, "policies", "contexts")
-        self.contexts = narrowed(checks.array("contexts", dense(contexts), "contexts", "features"))
+        self.contexts = compact(contexts)
         if self.table.shape[1] != len(self.contexts):
             raise ValueError(
                 f"policies has {self.table.shape[1]} columns, "
                 f"but needs one for each of the {len(self.contexts)} contexts"
             )
         self._rows: dict[bytes, int] = {}
-        for row, context in enumerate(self.contexts):
+        for row, context in enumerate(() if isinstance(self.contexts, OneHotRows) else contexts):
             first = self._rows.setdefault(context.tobytes(), row)
             if not np.array_equal(self.table[:, first], self.table[:, row]):
                 raise ValueError(
@@ -71,6 +74,8 @@ class TablePolicies(Policies):
         return len(self.table)
 
     def advise(self, observations: Sequence[Any]) -> Indices:
+        if isinstance(observations, OneHotRows) and observations.shape == self.contexts.shape:
+            return self.table.T.copy()
         return self.table.T[[self._row(observation) for observation in observations]]
 
     def advice_at(self, observation: Any) -> Indices:
@@ -87,6 +92,8 @@ class TablePolicies(Policies):
                 f"an observation must be {self.contexts.shape[1]} finite numbers, "
                 f"not {observation!r}"
             )
+        if isinstance(self.contexts, OneHotRows):
+            return int(context.argmax())
         return int(np.linalg.norm(self.contexts - context, axis=1).argmin())
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.problem import input_checks
+from bbw_gym.problem.one_hot_rows import OneHotRows
 from bbw_gym.problem.orthonormal_basis import basis_with_constant
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies
 from bbw_gym.support import checks
@@ -274,6 +275,8 @@ class Problem:
             return False
         if isinstance(mine, TablePolicies) and isinstance(theirs, TablePolicies):
             same_table = np.array_equal(mine.table, theirs.table)
+            if isinstance(mine.contexts, OneHotRows):
+                return same_table and isinstance(theirs.contexts, OneHotRows)
             return same_table and np.array_equal(mine.contexts, theirs.contexts)
         return bool(np.array_equal(mine, theirs) if type(mine) is np.ndarray else mine == theirs)
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from bbw_gym.problem.arm_reader import ArmReader
 from bbw_gym.problem.input_checks import dense
+from bbw_gym.problem.one_hot_rows import one_hot_rows
 from bbw_gym.problem.policies import FunctionPolicies, Policies, TablePolicies, is_code
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
+from bbw_gym.support.arrays import Indices, Matrix, Vector
 from bbw_gym.support.axis_labels import matched, names_of
 from bbw_gym.worlds.base import World
 from bbw_gym.worlds.instance import Instance, Workshop, arm_count, not_generated
@@ -108,10 +109,9 @@ def _random_policies(rng: np.random.Generator, means: Matrix, count: int) -> Ind
     return table
 
 
-def _observations(features: Any, contexts: int) -> Observation:
+def _observations(features: Any, contexts: int) -> Any:
     if features is None:
-        checks.cells("the one-hot context_features", contexts, contexts)
-        return np.eye(contexts, dtype=np.float32)
+        return one_hot_rows(contexts)
     table = checks.array("context_features", dense(features), "contexts", "features")
     if len(table) != contexts:
         raise ValueError(f"context_features has {len(table)} rows for {contexts} contexts")

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.problem import Problem
+from bbw_gym.problem.one_hot_rows import OneHotRows
 from bbw_gym.problem.policies import Policies
 from bbw_gym.schedules.mean_tables import TIE
 from bbw_gym.support import checks
@@ -70,12 +71,7 @@ class Instance:
         rule = "an instance's means are shares of the reward range; workshop.scaled makes them so"
         checks.everywhere("means", means, (means > -TIE) & (means < 1 + TIE), rule)
         contexts, arms = (means := np.atleast_2d(means)).shape
-        seen: Any = np.ascontiguousarray(self.observations).view()
-        seen = seen if seen.dtype == np.float64 and len(self.theta) else narrowed(seen)
-        seen = seen if seen.size else np.ones((contexts, 1), np.float32)
-        if seen.ndim != 2 or len(seen) != contexts:
-            raise ValueError(f"observations must be {contexts} contexts x features: {seen.shape}")
-        checks.everywhere("observations", seen, np.isfinite(seen), "every entry must be finite")
+        seen = self._checked_observations(contexts)
         theta = checks.array("theta", self.theta, "dimension") if len(self.theta) else np.zeros(0)
         if len(theta) and seen.shape[1] != arms * len(theta):
             raise ValueError(
@@ -104,14 +100,27 @@ class Instance:
             max_cost=checks.real("max_cost", self.max_cost, 0),
         )
 
+    def _checked_observations(self, contexts: int) -> Any:
+        seen: Any = self.observations
+        if isinstance(seen, OneHotRows) and len(seen) == contexts and self.policies is not None:
+            return seen
+        seen = np.ascontiguousarray(seen).view()
+        seen = seen if seen.dtype == np.float64 and len(self.theta) else narrowed(seen)
+        seen = seen if seen.size else np.ones((contexts, 1), np.float32)
+        if seen.ndim != 2 or len(seen) != contexts:
+            raise ValueError(f"observations must be {contexts} contexts x features: {seen.shape}")
+        checks.everywhere("observations", seen, np.isfinite(seen), "every entry must be finite")
+        return seen
+
     def tables(self, problem: Problem) -> InstanceTables:
         observed = self.context_space is not None or problem.arm_features
         by_context = problem.policies is None and observed
         no_advice = np.zeros((len(self.means), 0), np.int64)
+        no_columns = no_advice.astype(np.float32)
         return InstanceTables(
             self.means,
             self.means.max(axis=1),
-            self.observations,
+            no_columns if isinstance(self.observations, OneHotRows) else self.observations,
             self.theta,
             no_advice if by_context else problem.advice_table(self.observations),
             np.zeros(0) if self.context_thresholds is None else self.context_thresholds,

@@ -5,6 +5,7 @@ from typing import Any
 from gymnasium import spaces
 
 from bbw_gym.problem import Problem
+from bbw_gym.problem.one_hot_rows import OneHotRows, compact
 from bbw_gym.problem.policies import TablePolicies
 
 _FIELDS = (
@@ -25,7 +26,7 @@ def described(problem: Problem) -> dict[str, Any]:
     data = {name: getattr(problem, name) for name in _FIELDS}
     data["policy_count"] = len(problem.policies or ())
     if isinstance(policies := problem.policies, TablePolicies):
-        data |= {"table": policies.table, "contexts": policies.contexts}
+        data |= {"table": policies.table, "contexts": saved_contexts(policies.contexts)}
     if problem.context_size and isinstance(space := problem.observation_space, spaces.Box):
         data |= {"low": space.low, "high": space.high}
     if isinstance(steps := problem.observation_space, spaces.Discrete):
@@ -33,10 +34,16 @@ def described(problem: Problem) -> dict[str, Any]:
     return data
 
 
+def saved_contexts(contexts: Any) -> Any:
+    """The contexts of a table of policies. Of many one-hot ones, only the number is kept."""
+    return len(rows) if isinstance(rows := compact(contexts), OneHotRows) else rows
+
+
 def rebuilt(data: dict[str, Any], policies: Any, space: spaces.Space[Any] | None) -> Problem:
     """The problem again, with the ``policies`` and the ``space`` that the data cannot hold."""
     if "table" in data:
-        policies = TablePolicies(data["table"], data["contexts"])
+        rows = data["contexts"]
+        policies = TablePolicies(data["table"], OneHotRows(rows) if isinstance(rows, int) else rows)
     if (count := data["policy_count"]) and (policies is None or len(policies) != count):
         raise ValueError(f"this agent chooses among {count} policies; pass them again as policies=")
     if "low" in data:

@@ -171,7 +171,8 @@ class EnvView:
         actions[self.arms] = np.arange(len(self.arms))
         with suppress(AttributeError, ValueError):  # an arm is out of reach, or contexts merge
             seen = self.contexts if self._observations_change else self.world.instance.observations
-            return TablePolicies(actions[self.world.advice].T, seen.reshape(len(seen), -1))
+            rows = seen.reshape(len(seen), -1) if self._observations_change else seen
+            return TablePolicies(actions[self.world.advice].T, rows)
         self.withheld["policies"] = _because("observations or actions", self.wrappers.all)
         return None
 

@@ -30,6 +30,7 @@ class RoundCheck:
         simulator, arm, saw_context = self.world.simulator, int(self.arms[choice]), True
         if self.checks_contexts:
             contexts = simulator.source.observations if self.contexts is None else self.contexts
+            contexts = contexts if contexts.size else self.world.instance.observations  # one-hot
             saw_context = np.array_equal(np.asarray(observation, "f4"), contexts[simulator.context])
         pulls = simulator.pulls.copy() if self.wrappers.sticky else simulator.pulls[arm]
         self.last = simulator, simulator.restarts, simulator.accounts.round, arm, pulls, saw_context

@@ -9,6 +9,7 @@ from bbw_gym.schedules.functions import Caller
 from bbw_gym.schedules.setting import Setting
 from bbw_gym.worlds.simulation.redraws import Redraw
 from bbw_gym.worlds.simulation.simulator import Simulator
+from bbw_gym.worlds.simulation.sources import observations_of
 
 Stage = Callable[[], None]
 
@@ -30,7 +31,7 @@ class Episode:
     ) -> None:
         self.simulator, self.schedule, self.setting = simulator, schedule, setting
         self.caller, self.redraw = caller, redraw
-        self.observations = simulator.source.observations
+        self.observations = observations_of(simulator.source)
         self.only_observation = self.observations[0] if len(self.observations) == 1 else None
         self.play: Callable[[int], float] | None = None
         self.rounds_left = 0

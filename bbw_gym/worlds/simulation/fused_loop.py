@@ -30,8 +30,7 @@ class FusedLoop(Part):
 
     def choose(self) -> int:
         world, source = self.world, self.world.source
-        for feature in range(len(self.context)):
-            self.context[feature] = source.observations[world.context, feature]
+        source.write_observation(world.context, self.context)
         return self.act(self.context, source.advice[world.context], self.offer)
 
     def learn(self, reward: float) -> None:

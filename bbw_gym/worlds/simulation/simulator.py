@@ -97,8 +97,7 @@ class Simulator(Part):
 
     def write_observations(self, observation: Vector, side_rewards: Vector) -> None:
         """Copy out the coming round's observation and the last round's side rewards."""
-        for feature in range(len(observation)):
-            observation[feature] = self.source.observations[self.context, feature]
+        self.source.write_observation(self.context, observation)
         assign(side_rewards, self.side_rewards)
 
     def write_means(self, means: Vector) -> None:

@@ -1,11 +1,12 @@
 """Sources of rounds. A source says what each round brings, before any schedule changes it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import largest
+from bbw_gym.problem.one_hot_rows import OneHotRows
 from bbw_gym.schedules.mean_tables import is_best, mirrored
 from bbw_gym.schedules.setting import FreshSetting, Setting
 from bbw_gym.support.arrays import Indices, Matrix, Observation, Vector
@@ -20,7 +21,7 @@ class InstanceTables(NamedTuple):
 
     means: Matrix  # each arm's mean, on [0, 1]
     top: Vector  # the greatest mean of each row
-    observations: Observation
+    observations: Observation  # with no columns, each is one-hot
     theta: Vector  # where the observations hold the arms' features; otherwise empty
     advice: Indices  # each policy's arm; with no columns, regret is against each row's best arm
     thresholds: Vector  # cumulative probabilities; empty means uniform
@@ -43,12 +44,27 @@ class Source(Part):
         """Draw the coming round and return its row. The last round's row must stay as it is."""
         raise NotImplementedError
 
+    def write_observation(self, row: int, observation: Vector) -> None:
+        """Copy out a row's observation, unless the array is empty."""
+        if self.observations.shape[1] == 0:
+            for feature in range(len(observation)):
+                observation[feature] = 1.0 if feature == row else 0.0
+        else:
+            for feature in range(len(observation)):
+                observation[feature] = self.observations[row, feature]
+
     def restart(self) -> None:
         """Go back to before the first round. The random stream goes on."""
 
     def setting(self, shared: Setting) -> Setting:
         """What this episode's schedule may know, given what holds for the instance."""
         return shared
+
+
+def observations_of(source: Source) -> Any:
+    """Its observations by row, for code that is not compiled."""
+    rows = source.observations
+    return rows if rows.shape[1] else OneHotRows(len(rows))
 
 
 class RandomRows(Source):

@@ -16,7 +16,7 @@ class Batch(Part):
         self.arms, self.horizon = world.problem.arms, world.horizon
         self.actions = np.zeros(copies, np.int64)
         self.rounds_left = np.zeros(copies, np.int64)
-        self.observations = np.zeros((copies, world.simulator.source.observations.shape[1]))
+        self.observations = np.zeros((copies, world.instance.observations.shape[1]))
         self.rewards = np.zeros(copies)
         self.side_rewards = np.zeros((copies, len(world.simulator.side_rewards)))
         self.totals = np.zeros((copies, len(MEASURES)))  # of the last episode that ended

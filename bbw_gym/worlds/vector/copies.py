@@ -8,6 +8,7 @@ import numpy as np
 from bbw_gym.compiled import native
 from bbw_gym.support.arrays import Mask
 from bbw_gym.worlds.base import World
+from bbw_gym.worlds.simulation.sources import observations_of
 from bbw_gym.worlds.vector.compiled_loops import Batch, RestartLoop, StepLoop
 
 
@@ -57,7 +58,7 @@ class Copies:
             self._restarts_in_place[row] = world.restarts_in_place()
             if rounds := world.take_rounds():
                 simulator = world.simulator
-                self.batch.observations[row] = simulator.source.observations[simulator.context]
+                self.batch.observations[row] = observations_of(simulator.source)[simulator.context]
                 self.batch.rounds_left[row] = rounds
                 self._unstarted.discard(row)
                 self._step = self._restart = None
