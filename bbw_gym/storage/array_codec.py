@@ -4,6 +4,7 @@ The first byte names the form. Arrays with an entry for each arm are often const
 entries, and many observations have only the precision of 32-bit floats.
 """
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ LONG = 128  # an array with fewer entries is not worth packing
 
 _WHOLE = b"w"  # all the entries
 _NARROW = b"n"  # all the entries, as 32-bit floats
+_SQUEEZED = b"z"  # before one of those two: the entries' last bytes are compressed
 _RANGE = b"r"  # nothing: the entries are 0, 1, 2, ...
 _SPARSE = b"s"  # the usual entry, the other entries, and then their places
 
@@ -20,8 +22,8 @@ _SAMPLE = 16  # entries, from which the usual one is taken
 _PLACE = np.dtype("<u4")
 
 
-def packed_array(array: NDArray[Any]) -> bytes:
-    """The entries, without their type and shape.
+def packed_array(array: NDArray[Any], squeeze: bool = False) -> bytes:
+    """The entries, without their type and shape. To ``squeeze`` them is slower, and saves a tenth.
 
     >>> len(packed_array(np.eye(100)[3])), len(packed_array(np.arange(1000)))
     (21, 1)
@@ -37,12 +39,29 @@ def packed_array(array: NDArray[Any]) -> bytes:
             return b"".join([_SPARSE, *(piece.tobytes() for piece in pieces)])
     if flat.dtype.kind == "i" and (flat == np.arange(len(flat))).all():
         return _RANGE
+    form = _WHOLE
     if flat.dtype == np.float64:
         with np.errstate(all="ignore"):
             narrow = flat.astype("<f4")
         if narrow[-1] == flat[-1] and (narrow == flat).all():
-            return _NARROW + narrow.tobytes()
-    return _WHOLE + flat.tobytes()
+            form, flat = _NARROW, narrow
+    return _SQUEEZED + form + _squeezed(flat) if squeeze else form + flat.tobytes()
+
+
+def _squeezed(flat: NDArray[Any]) -> bytes:
+    """Each entry's first byte, then each one's second, and so on.
+
+    Only the last bytes are compressed. They hold the sign and the magnitude, which vary little.
+    """
+    planes = flat.view(np.uint8).reshape(len(flat), -1).T
+    compressor = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return planes[:-1].tobytes() + compressor.compress(planes[-1].tobytes()) + compressor.flush()
+
+
+def _unsqueezed(content: memoryview, width: int, size: int) -> NDArray[np.uint8]:
+    start = (width - 1) * size
+    planes = np.frombuffer(content, np.uint8, start).reshape(-1, size)
+    return np.stack([*planes, np.frombuffer(zlib.decompress(content[start:]), np.uint8)], axis=1)
 
 
 def unpacked_array(packed: bytes | memoryview, kind: np.dtype[Any], size: int) -> NDArray[Any]:
@@ -50,6 +69,9 @@ def unpacked_array(packed: bytes | memoryview, kind: np.dtype[Any], size: int) -
     form, content = packed[:1], memoryview(packed)[1:]
     if form == _RANGE:
         return np.arange(size, dtype=kind)
+    if form == _SQUEEZED:
+        stored = np.dtype("<f4") if content[:1] == _NARROW else kind
+        return _unsqueezed(content[1:], stored.itemsize, size).ravel().view(stored).astype(kind)
     if form != _SPARSE:
         return np.frombuffer(content, "<f4" if form == _NARROW else kind, size).astype(kind)
     count = (len(content) - kind.itemsize) // (kind.itemsize + _PLACE.itemsize)

@@ -25,7 +25,7 @@ def stored_observation(observation: Any) -> StoredObservation:
     cells, packed, arrays = observation_columns(observation, whole_from=LONG), b"", []
     for name, cell in cells.items():
         if isinstance(cell, np.ndarray):
-            start, packed = len(packed), packed + packed_array(cell)
+            start, packed = len(packed), packed + packed_array(cell, squeeze=True)
             cells[name] = [cell.dtype.str, cell.size, start, len(packed)]
             arrays.append((cells[name], cell))
         elif isinstance(cell, float) and not math.isfinite(cell):

@@ -36,15 +36,17 @@ def total_length(path, table, column):
         (np.where(RNG.random(500) < 0.02, 1e300, np.nan), 250),
         (np.append(RNG.integers(9, size=498), [1e300, 1.0]), 4001),
         (np.arange(500), 1),
+        (RNG.random(500) < 0.5, 501),
         (np.arange(500)[::-1], 4001),
         (np.arange(500) != 7, 7),
         (RNG.random(500).astype(">f8"), 4001),
         (np.full(500, 3, ">i4"), 5),
     ],
 )
-def test_an_array_comes_back_bit_for_bit(array, most):
-    packed = packed_array(array)
-    assert len(packed) <= most
+@pytest.mark.parametrize("squeeze", [False, True])
+def test_an_array_comes_back_bit_for_bit(array, most, squeeze):
+    packed = packed_array(array, squeeze)
+    assert len(packed) <= most + 20 * squeeze
     assert unpacked_array(packed, array.dtype, array.size).tobytes() == array.tobytes()
 
 
@@ -61,7 +63,7 @@ def test_two_processes_on_many_items_act_as_one_in_memory(tmp_path, monkeypatch,
             mine, theirs = waiting.pop(round % 3)
             agents[round % 3 % 2].settle(mine, round / 12)
             twin.settle(theirs, round / 12)
-    assert total_length(path, "arrays", "packed") == seen.nbytes + 12
+    assert total_length(path, "arrays", "packed") < 0.92 * seen.nbytes
     assert total_length(path, "waiting", "notes") < 3 * 500
     assert agents[0].max_open > 10 * twin.max_open or agents[0].max_open == 100_000
     agents[0].backup(copy := tmp_path / "copy")
