@@ -520,7 +520,7 @@ class AlgorithmAgent:
             if not self.problem.arm_features:
                 grown.inputs.observation_space = self.inputs.observation_space
             old, new = self.note_fields, grown.note_fields
-            notes = {each.ticket.id: widened(each.notes, old, new) for each in self.store.all()}
+            notes = ((each.ticket.id, widened(each.notes, old, new)) for each in self.store.all())
             self.store.inputs = grown.inputs
             self.store.replace_notes(notes, new.read())
             keys = "store", "max_open", "open_arm", "expiry", "_lock"

@@ -4,7 +4,7 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -85,7 +85,7 @@ class DecisionStore(ABC):
         """Called before ``unlearned`` is learned. It returns the oldest open decision's number."""
 
     @abstractmethod
-    def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
+    def replace_notes(self, notes: Iterable[tuple[int, Notes]], template: Notes) -> None:
         """Give each open decision new notes, by its id. All notes now have the template's shape."""
 
     @abstractmethod
@@ -192,9 +192,10 @@ class MemoryStore(DecisionStore):
     def start_learning(self) -> int:
         return next(iter(self.by_id.values())).number if self.by_id else self.made
 
-    def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
+    def replace_notes(self, notes: Iterable[tuple[int, Notes]], template: Notes) -> None:
+        by_id = dict(notes)
         for ticket, number, _, at, _ in self.all():
-            self.put(ticket.id, ticket.probability, number, notes[ticket.id], at)
+            self.put(ticket.id, ticket.probability, number, by_id[ticket.id], at)
 
     def learned_logs(self) -> list[LearnedLog]:
         return list(self.logs)

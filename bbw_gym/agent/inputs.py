@@ -1,6 +1,5 @@
 """What users hand to an agent, checked and turned into what its algorithm reads."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -77,7 +76,7 @@ class Inputs:
     def _context(self, observation: Any) -> Vector:
         if type(observation) is np.ndarray and observation.dtype.kind == "f" and self._is_box:
             values: Vector = observation.astype(np.float64, order="C").ravel()
-            if len(values) == self.context_size and math.isfinite(np.vdot(values, values)):
+            if len(values) == self.context_size == np.count_nonzero(np.isfinite(values)):
                 return values  # any other observation takes the slower checks below
         space = self.problem.observation_space
         if observation is None:

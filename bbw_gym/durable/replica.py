@@ -233,6 +233,6 @@ class Replica:
         new = {packed: each.notes for packed, each in zip(old, agent.store.all(), strict=True)}
         self._go_on_with(agent, new.__getitem__)
         agent.catch_up()
-        notes = {id: new[packed] for id, packed in waiting}
+        notes = [(id, new[packed]) for id, packed in waiting]
         self.store.replace_notes(notes, agent.note_fields.read())
         self.restart_journal()

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -137,9 +137,9 @@ class SqliteStore(DecisionStore):
         self.journal.append(HEAD.pack(LEARNED, oldest, 0.0))
         return oldest
 
-    def replace_notes(self, notes: dict[int, Notes], template: Notes) -> None:
+    def replace_notes(self, notes: Iterable[tuple[int, Notes]], template: Notes) -> None:
         self.journal.in_sync, self.codec = False, NotesCodec.of(template)
-        for id, each in notes.items():
+        for id, each in notes:
             WAITING.update(self.database, id, notes=self.codec.packed(each))
 
     def learned_logs(self) -> list[LearnedLog]:

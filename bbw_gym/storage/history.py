@@ -101,9 +101,9 @@ def _observations(stored: list[tuple[str | None, bytes]]) -> pd.DataFrame:
             values: Any = [cells[row][name] for row in rows]
             if size:
                 arrays = (array_in(stored[row][1], *cells[row][name]) for row in rows)
-                has_floats = not name or any("f" in kind for kind, *_ in values)
-                values = np.fromiter(arrays, (float if has_floats else np.int64, size), len(rows))
-                if has_floats:
+                kind = np.result_type(np.int64 if name else float, *{each[0] for each in values})
+                values = np.fromiter(arrays, (kind, size), len(rows))
+                if kind.kind == "f":
                     values[np.isinf(values)] = np.nan
             columns = entry_columns(name, size or 1)
             blocks.append(pd.DataFrame(values, rows, columns, copy=False))
