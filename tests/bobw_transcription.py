@@ -88,7 +88,7 @@ class Bobw:
         if self.pooled:  # the arms count as one policy, which is uniform play
             s.dimension = 2
         self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
-        plain = problem.kind in ("mab", "graph", "linear") and all(built_in)
+        plain = not problem.context_size and problem.policies is None and all(built_in)
         known = all(isinstance(each, Restarting | Detrended) for each in specialists)
         self.head_start = constants.head_start if known else constants.user_head_start
         self.longest_plan = constants.longest_plan if plain else 1

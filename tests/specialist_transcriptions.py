@@ -283,6 +283,102 @@ class OnContexts(Linear):
         return best / best.sum()
 
 
+class OnProducts(Linear):
+    """LinUCB on the products of the arms' and the context's features, as a Gaussian process."""
+
+    alpha, advise = CONSTANTS.context_width, OnContexts.advise
+
+    def __init__(self, problem, scale, before=None):
+        super().__init__(scale)
+        box, s = problem.observation_space, Structure(problem)
+        self.columns = before.columns if before else list(map(Feature, box.low, box.high))
+        self.likeness = s.kernel(s.design) / RIDGE / s.dimension
+        self.prior = OnFeatures(problem, scale).prior
+        self.arms, self.contexts, self.rewards = [], np.zeros((0, len(box.low))), []
+
+    def features(self, context):
+        return np.array(list(map(Feature.read, self.columns, context)))
+
+    def learn(self, context, arm, loss):
+        self.contexts[:, list(map(Feature.moves, self.columns, context))] = 0
+        return super().learn(context, arm, loss)
+
+    def record(self, context, arm, reward):
+        self.contexts = np.vstack([self.contexts, self.features(context)])
+        self.arms.append(arm)
+        self.rewards.append(reward)
+
+    def posterior(self, context):
+        k = len(self.prior)
+        pairs = np.ix_(*[[*range(k), *self.arms]] * 2)
+        x = np.vstack([np.tile(self.features(context), (k, 1)), self.contexts])
+        kernel = self.prior[pairs] + self.likeness[pairs] * (x @ x.T)
+        gains = np.linalg.solve(kernel[k:, k:] + np.eye(len(self.arms)), kernel[k:, :k]).T
+        return gains @ self.rewards, kernel[:k, :k] - gains @ kernel[k:, :k]
+
+
+class OnWideContexts(Linear):
+    """A Kalman filter for each arm, whose covariance is cut to its diagonal after each step."""
+
+    alpha, advise, features = CONSTANTS.context_width, OnContexts.advise, OnContexts.features
+
+    def __init__(self, problem, scale, before=None):
+        super().__init__(scale)
+        box = problem.observation_space
+        self.columns = before.columns if before else list(map(Feature, box.low, box.high))
+        self.begin(problem.arms, [1 / RIDGE] * len(box.low))
+
+    def begin(self, arms, prior):
+        self.variances = np.tile([*prior, 1000.0**2], (arms, 1))
+        self.weights = np.zeros(self.variances.shape)
+
+    def learn(self, context, arm, loss):
+        moved = np.flatnonzero(list(map(Feature.moves, self.columns, context)))
+        self.weights[:, moved], self.variances[:, moved] = 0, 1 / RIDGE
+        return super().learn(context, arm, loss)
+
+    def record(self, context, arm, reward):
+        x = self.features(context)
+        gain = self.variances[arm] * x / (1 + self.variances[arm] @ x**2)
+        self.weights[arm] += gain * (reward - self.weights[arm] @ x)
+        self.variances[arm] *= 1 - gain * x
+
+    def posterior(self, context):
+        x = self.features(context)
+        return self.weights @ x, np.diag(self.variances @ x**2)
+
+
+class OnTrees(OnWideContexts):
+    """The same filter on the nodes of 24 trees, each of which asks six questions."""
+
+    alpha = CONSTANTS.tree_width
+
+    def __init__(self, problem, scale, before=None):
+        Linear.__init__(self, scale)
+        self.seen, self.last, self.questions = (
+            (before.seen, before.last, before.questions) if before else (0, None, [])
+        )
+        self.begin(problem.arms, [CONSTANTS.node_deviation**2] * 24 * 128)
+
+    def features(self, context):
+        nodes = np.zeros((24, 128))
+        answers = "".join(str(int(context[j] > limit)) for j, limit in self.questions)
+        for end in range(2, len(answers) + 1, 2):
+            tree = (end - 1) // 6
+            nodes[tree, int("1" + answers[6 * tree : end], 2)] = 1
+        return np.append(nodes, 1)
+
+    def learn(self, context, arm, loss):
+        self.seen, n = self.seen + 1, len(self.questions)
+        self.last = context if self.last is None else self.last
+        differing = np.flatnonzero(context != self.last)
+        if len(differing) and n < 144 and self.seen > n + n**2 / 128:
+            j = differing[int(np.random.default_rng(0).random(144)[n] * len(differing))]
+            self.questions.append((j, (context[j] + self.last[j]) / 2))
+            self.last = context
+        return Linear.learn(self, context, arm, loss)
+
+
 class OnFreshArms(Linear):
     """LinUCB with one model, fitted to the rounds since a feature's scale last moved."""
 
@@ -326,11 +422,17 @@ class Specialist:
         self.forecaster = None
         self.forget()
 
+    def kind(self):
+        size, has_features = self.problem.context_size, self.problem.features is not None
+        if self.problem.arm_features:
+            return OnFreshArms
+        if has_features:
+            return OnProducts if size else OnFeatures
+        return OnWideContexts if size > 80 else OnContexts if size else OnArms
+
     def forget(self):
-        kind = OnContexts if self.problem.context_size else OnArms
-        kind = kind if self.problem.features is None else OnFeatures
-        kind = OnFreshArms if self.problem.arm_features else kind
-        before = [self.forecaster] if kind in (OnContexts, OnFreshArms) else []
+        kind = self.kind()
+        before = [] if kind in (OnArms, OnFeatures) else [self.forecaster]
         self.forecaster = kind(self.problem, self.scale, *before)
 
     def advise(self, context):
@@ -344,7 +446,8 @@ class Specialist:
 class Restarting(Specialist):
     def __init__(self, problem, threshold=CONSTANTS.threshold):
         super().__init__(problem)
-        self.test, self.restarts = ChangeTest(threshold, type(self.forecaster) is not OnContexts), 0
+        rises = self.kind() in (OnArms, OnFeatures, OnFreshArms)
+        self.test, self.restarts = ChangeTest(threshold, rises), 0
 
     def learn(self, context, arm, losses, overtaken=0):
         losses, credits = self.limits.observe(losses)
@@ -354,6 +457,11 @@ class Restarting(Specialist):
             self.restarts += 1
             self.forget()
             self.test.restart()
+
+
+class Trees(Restarting):
+    def kind(self):
+        return OnTrees
 
 
 class Detrended(Specialist):

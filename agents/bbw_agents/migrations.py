@@ -8,6 +8,7 @@ import numpy as np
 from bbw_agents.baselines.best_of_both.adaptive_exp3_g import SCALE
 from bbw_agents.baselines.linear.feature_scales import SAMPLE
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
+from bbw_agents.context_migrations import use_the_context
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.saving.agent_file import SavedAgent
 from bbw_gym.agent.saving.state import within
@@ -94,6 +95,7 @@ def from_format_2(saved: SavedAgent) -> None:
     }
     saved.notes = {_renamed(path): notes for path, notes in saved.notes.items()}
     saved.afresh = {_renamed(path): update for path, update in saved.afresh.items()}
+    use_the_context(saved)
 
 
 def _add_outlier_limits(saved: SavedAgent) -> None:

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 
 def changes_found(agent: "AlgorithmAgent") -> int:
-    """How often the agent or its specialists have started afresh."""
+    """How often the agent has started afresh, or the specialist that has done so most often."""
     fields = (getattr(each.algorithm, "restarts", None) for each in agent._with_specialists())
-    return sum(count for count in fields if isinstance(count, int))
+    return max((count for count in fields if isinstance(count, int)), default=0)
 
 
 def change_times(snapshot: SavedAgent) -> list[float] | None:
@@ -28,4 +28,4 @@ def change_times(snapshot: SavedAgent) -> list[float] | None:
     counts = [count for count in fields if isinstance(count, int)]
     if not counts:
         return None
-    return list(snapshot.counters.get("changes", [math.nan] * sum(counts)))
+    return list(snapshot.counters.get("changes", [math.nan] * max(counts)))

@@ -12,7 +12,7 @@ from bbw_gym.support.arrays import Observation, Vector, narrowed
 from bbw_gym.tables.columns import categories
 from bbw_gym.tables.table import Table
 
-MAX_CATEGORIES = 100
+FEW_CATEGORIES = 100  # a column with more is taken to hold ids
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,26 @@ class Encoding:
 
     def encode(self, values: Mapping[str, Any], fillers: Mapping[str, float]) -> Observation:
         """Each column's ``values`` are its numbers, or what ``categories`` gives for its text."""
-        blocks: list[Any] = []
+        numbers: dict[int, Any] = {}  # by their place in an observation
+        ones, start = [], 0  # for each column of text, its rows that have a level, and the places
         for name, levels in self.columns.items():
             if levels is not None:
                 codes, found = values[name]
-                code_of = {level: code for code, level in enumerate(found)}
-                blocks += [codes == code_of.get(level, -1) for level in levels]
+                places = pd.Index(levels, dtype=object).get_indexer(pd.Index(found))[codes]
+                ones.append((places >= 0, start + places[places >= 0]))
             elif name in self.incomplete:
-                blocks.append(np.where(np.isnan(values[name]), fillers[name], values[name]))
+                numbers[start] = np.where(np.isnan(values[name]), fillers[name], values[name])
             else:
-                blocks.append(values[name])
-        blocks += [np.isnan(values[name]) for name in self.incomplete]
-        return narrowed(np.array(blocks, np.float64).T)
+                numbers[start] = values[name]
+            start += 1 if levels is None else len(levels)
+        numbers |= dict(enumerate((np.isnan(values[name]) for name in self.incomplete), start))
+        dense = narrowed(np.array(list(numbers.values()), np.float64).T)
+        rows = len(dense) if numbers else len(ones[0][0])
+        observations = np.zeros((rows, start + len(self.incomplete)), dense.dtype)
+        observations[:, list(numbers)] = dense
+        for known, places in ones:
+            observations[known, places] = 1
+        return observations
 
     def decode(self, observations: Observation) -> pd.DataFrame:
         """The table's columns, as far as they can be recovered from observations."""
@@ -69,7 +77,7 @@ def fit_encoding(
 ) -> tuple[Observation, Encoding]:
     """A table's observations and their encoding. A missing number becomes its column's median.
 
-    Of a column with too many categories, only the commonest that occur more than once are kept.
+    In a column of ids, one that occurs in a single row gets no entry, since it would only name it.
     """
     values: dict[str, Any] = dict(numbers)
     columns: dict[str, list[str] | None] = dict.fromkeys(features)
@@ -82,13 +90,13 @@ def fit_encoding(
                 medians[name] = float(np.nanmedian(numbers[name]))
             continue
         codes, levels = values[name] = categories(table, name)
-        if len(levels) > MAX_CATEGORIES:
-            counts = np.bincount(codes)
-            commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-            levels = [levels[code] for code in sorted(commonest) if counts[code] > 1]
+        if len(levels) > FEW_CATEGORIES:
+            levels = [levels[code] for code in np.flatnonzero(np.bincount(codes) > 1)]
         columns[name] = levels
     encoding = Encoding(columns, list(medians))
     if not encoding.names:
         raise ValueError(f"no column of {table.source} has numbers or repeated values")
-    checks.cells("the contexts", len(table.frame), len(encoding.names))
+    widest = max(features, key=lambda name: len(columns[name] or ()))
+    cause = f", with an entry for each value of {widest!r}," if columns[widest] else ""
+    checks.cells(f"the contexts{cause}", len(table.frame), len(encoding.names))
     return encoding.encode(values, medians), encoding

@@ -99,6 +99,12 @@ def in_format_2(path):
     return path
 
 
+def without_trees(value, file, name):
+    """A field without the entry of the specialist that a model of contexts has gained."""
+    grown = name.endswith(("deficits", "overall", "proposal", "plays", "advice"))
+    return value[:-1] if file.name == "contexts" and grown and value.shape != (3,) else value
+
+
 def label(file):
     return f"{file.parent.name}/{file.name}"
 
@@ -123,13 +129,16 @@ def test_what_was_learned_is_carried_over(file):
             scale["level"] = (high - low) * scale["level"] - high
     for path, fields in expected.items():
         for name in fields.keys() & new.get(path, {}).keys() - {"rng"}:
-            assert np.array_equal(new[path][name], fields[name]), (path, name)
+            assert np.array_equal(without_trees(new[path][name], file, name), fields[name]), (
+                path,
+                name,
+            )
         assert "format-1" in label(file) or fields.keys() <= new[path].keys()
     assert [list(ticket) for ticket in agent.open_decisions] == [each[:3] for each in old.tickets]
     for row, each in enumerate(agent.store.all()):
         notes = {in_format_2(key): note for key, note in each.notes.items()}
         for key in notes.keys() & old.notes.keys():
-            assert np.array_equal(notes[key], old.notes[key][row]), key
+            assert np.array_equal(without_trees(notes[key], file, key), old.notes[key][row]), key
         assert not notes.get("player.algorithm.by_fallback")
 
 

@@ -60,3 +60,20 @@ def test_a_sparse_row_is_a_context(kind):
     assert agent.player.decision.context.tolist() == [0, 2]
     assert problem.as_policies([model]).advise([row]).tolist() == [[1]]
     assert observation_columns(row) == {"x0": 0, "x1": 2}
+
+
+def test_every_id_that_repeats_has_an_entry():
+    users = [f"user {i}" for i in range(300)]
+    data = pd.DataFrame({"user": [*users, *users, "guest"], "liked": [0, 1] * 300 + [0]})
+    world = gym.make("BBW-Dataset-v0", data=data, label="liked").unwrapped
+    names, observations = np.array(world.feature_names), world.instance.observations
+    assert names[observations[:-1].argmax(axis=1)].tolist() == [f"user={u}" for u in users * 2]
+    assert observations.sum(axis=1).tolist() == [1] * 600 + [0]
+
+
+def test_ids_too_many_to_hold_are_refused_by_their_column():
+    data = pd.DataFrame(
+        {"user": [f"user {i}" for i in range(10_001)] * 2, "liked": [0, 1] * 10_001}
+    )
+    with pytest.raises(ValueError, match="each value of 'user'"):
+        gym.make("BBW-Dataset-v0", data=data, label="liked")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bbw_agents.baselines.changing.restarting import steady
-from bbw_agents.baselines.linear.models import can_model, models_contexts
+from bbw_agents.baselines.changing.restarting import steady, trees
+from bbw_agents.baselines.linear.models import models_contexts
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.guarantee.fallbacks import fallback_for
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
@@ -112,11 +112,11 @@ def assemble(
 def constants_for(specialists: Specialists, learner: object, constants: Constants) -> Constants:
     """The constants, with the only two changes that depend on what ``bobw`` is made of.
 
-    Any specialist but ``restarting`` and ``steady`` may be wrong, so the head start is smaller.
+    Any specialist but the built-in ones may be wrong, so the head start is smaller.
     With such a specialist, a user's learner or contexts, no plan is kept for a second round.
     """
     has_others = not specialists.are_built_in
-    has_contexts = specialists.problem.kind not in ("mab", "graph", "linear")
+    has_contexts = specialists.problem.context_size > 0 or specialists.problem.policies is not None
     if has_others:
         constants = constants._replace(head_start=constants.user_head_start)
     if has_others or has_contexts or learner is not None:
@@ -130,12 +130,17 @@ def without_specialists(specialists: object) -> bool:
 
 
 def built_in_specialists(problem: Problem) -> list[Any]:
-    """``restarting``, where it can learn. With no good fixed policy, ``steady`` as well."""
-    if problem.hides_rewards or (problem.policies is not None and not can_model(problem)):
-        return []
-    if problem.policies is None and (problem.arm_features or models_contexts(problem)):
-        return ["restarting", steady]
-    return ["restarting"]
+    """``restarting``, where it can learn. With no good fixed policy, ``steady`` and ``trees`` too.
+
+    A saved agent's specialists are the first of these, so a new one goes at the end.
+    """
+    if problem.hides_rewards:
+        return [steady] if problem.context_size else []
+    if problem.policies is not None:
+        return ["restarting"] if problem.context_size else []
+    if models_contexts(problem):
+        return ["restarting", steady, trees]
+    return ["restarting", steady] if problem.arm_features else ["restarting"]
 
 
 def bobw_paper(problem: Problem, *, base: str | Callable[[Problem], Any] | None = None) -> Epochs:

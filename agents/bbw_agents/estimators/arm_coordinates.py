@@ -1,6 +1,7 @@
 """The arms of a linear problem, in coordinates that are safe to compute in."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,12 @@ def geometry_of(problem: Problem) -> Geometry:
     (3, 2)
     """
     return _geometry(problem.affine_basis().tobytes(), problem.arms)
+
+
+def unit_features(problem: Problem) -> Matrix:
+    """The geometry's features, scaled so that the longest has the length 1."""
+    geometry = geometry_of(problem)
+    return geometry.features / math.sqrt(geometry.leverage)
 
 
 @functools.lru_cache(maxsize=32)  # each seed builds its own agent, and the design takes a while

@@ -6,7 +6,7 @@ from gymnasium.spaces import Box
 
 import specialist_transcriptions as plain
 from bbw_agents.baselines.changing.change_test import FALLS_AND_RISES, ChangeTest
-from bbw_agents.baselines.changing.restarting import steady
+from bbw_agents.baselines.changing.restarting import steady, trees
 from bbw_gym import Problem, make_agent
 
 BOX = Box(np.array([-1.0, 0.0]), np.array([3.0, 10.0]), dtype=np.float64)
@@ -15,6 +15,8 @@ PROBLEMS = {
     "graph": Problem(4, reward_range=None, graph=np.triu(np.ones((4, 4)))),
     "contexts": Problem(3, reward_range=None, observation_space=BOX),
     "features": Problem(4, reward_range=None, features=[[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8]]),
+    "products": Problem(3, reward_range=None, features=[[1], [0], [-2]], observation_space=BOX),
+    "wide": Problem(3, reward_range=None, observation_space=Box(-1.0, 3.0, (81,), np.float64)),
 }
 
 
@@ -24,6 +26,8 @@ def alongside(agent, twin, rounds=450):
     graph = np.eye(problem.arms, dtype=bool) if problem.graph is None else problem.graph
     for t in range(rounds):
         context = rng.uniform(BOX.low, BOX.high)
+        if problem.context_size > 2:
+            context = rng.uniform(0, 3, 81) * (rng.random(81) < 0.2)
         arm = agent.act(context)
         yield context
         means = np.linspace(0, 1, problem.arms) ** 2 * (-1) ** (t // 150)
@@ -37,18 +41,21 @@ def alongside(agent, twin, rounds=450):
 def test_restarting_plays_and_restarts_as_its_transcription(kind, parameters):
     agent = make_agent("restarting", PROBLEMS[kind], 0, **parameters)
     twin = plain.Restarting(PROBLEMS[kind], **parameters)
-    for context in alongside(agent, twin):
+    for context in alongside(agent, twin, 190 if kind == "products" else 450):
         assert agent.algorithm.restarts == twin.restarts
         for key, sums in twin.test.sums.items():
             found = agent.algorithm.test.sums[-1 if key == "played" else key]
             assert np.allclose(found, sums, 1e-5, 1e-5)
-        tolerance = 1e-4 if kind == "features" else 1e-6  # its free intercept costs digits
+        tolerance = (
+            1e-4 if kind in ("features", "products") else 1e-6
+        )  # its free intercept costs digits
         assert np.allclose(agent.probabilities, twin.advise(context), tolerance, 1e-12)
     assert twin.restarts > 0
 
 
-def test_steady_plays_as_its_transcription():
-    agent, twin = steady(PROBLEMS["contexts"], 0), plain.Detrended(PROBLEMS["contexts"])
+@pytest.mark.parametrize(("build", "kind"), [(steady, plain.Detrended), (trees, plain.Trees)])
+def test_the_other_specialists_play_as_their_transcriptions(build, kind):
+    agent, twin = build(PROBLEMS["contexts"], 0), kind(PROBLEMS["contexts"])
     for context in alongside(agent, twin):
         assert np.array_equal(agent.probabilities, twin.advise(context))
 

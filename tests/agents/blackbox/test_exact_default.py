@@ -24,7 +24,10 @@ PROBLEMS = {
     "graph": ({"arms": 4, "graph": np.kron(np.eye(2), np.ones((2, 2)))}, [plain.Restarting]),
     "features": ({"arms": 4, "features": FEATURES}, [plain.Restarting]),
     "policies": ({"arms": 3, "policies": POLICIES, "observation_space": BOX}, [plain.Restarting]),
-    "contexts": ({"arms": 3, "observation_space": BOX}, [plain.Restarting, plain.Detrended]),
+    "contexts": (
+        {"arms": 3, "observation_space": BOX},
+        [plain.Restarting, plain.Detrended, plain.Trees],
+    ),
     "fresh arms": (
         {"arms": 2, "arm_features": 1, "observation_space": BOX},
         [plain.Restarting, plain.Detrended],

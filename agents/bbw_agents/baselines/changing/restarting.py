@@ -1,15 +1,20 @@
 """The specialist inside ``bobw``: trust the averages, and forget them when the world changes."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bbw_agents.baselines.changing.change_test import FALLS, FALLS_AND_RISES, ChangeTest
 from bbw_agents.baselines.changing.exploration_rules import ProbabilityMatching, UpperBounds
 from bbw_agents.baselines.changing.forecasters import ArmForecaster, Forecaster, LinearForecaster
+from bbw_agents.baselines.linear.diagonal_model import DiagonalModel
 from bbw_agents.baselines.linear.models import can_model, model_for, models_contexts
+from bbw_agents.baselines.linear.random_trees import RandomTrees
+from bbw_agents.baselines.linear.regression import FLAT_PRIOR
 from bbw_agents.constants import CONSTANTS, Constants
 from bbw_agents.estimators.loss_scale import MeasuredScale
 from bbw_agents.estimators.outlier_limits import OutlierLimits
-from bbw_gym.agent.algorithm import Decision, Feedback
+from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.specs import ABILITIES
 from bbw_gym.compiled import Part
@@ -19,6 +24,26 @@ from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
 READS = ("graph", "features", "observation_space")
+
+
+def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
+    """A linear model if the problem has features to fit one to, and else the arms' averages."""
+    if not can_model(problem):
+        return ArmForecaster(problem, scale, constants.sharpness, constants.taper)
+    model = model_for(problem, 1.0, specialist=True)
+    if not problem.context_size:
+        return LinearForecaster(
+            model, ProbabilityMatching(problem.arms, constants.spread, constants.taper), scale
+        )
+    width = constants.round_features_width if problem.arm_features else constants.context_width
+    return LinearForecaster(model, UpperBounds(problem.arms, width), scale)
+
+
+def tree_forecaster(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
+    """A linear model of the nodes of random trees that a context falls in."""
+    nodes = RandomTrees(problem.context_size)
+    model = DiagonalModel(problem.arms, nodes, constants.node_deviation, FLAT_PRIOR)
+    return LinearForecaster(model, UpperBounds(problem.arms, constants.tree_width), scale)
 
 
 class Restarting(Part):
@@ -32,10 +57,15 @@ class Restarting(Part):
 
     STATE = ("restarts",)
 
-    def __init__(self, problem: Problem, constants: Constants = CONSTANTS) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        constants: Constants = CONSTANTS,
+        build: Callable[[Problem, MeasuredScale, Constants], Forecaster] = forecaster_for,
+    ) -> None:
         self.scale = MeasuredScale(problem.unbounded_noise)
         self.limits, self.withheld = OutlierLimits(problem.arms), WithheldLosses(problem.arms)
-        self.forecaster = forecaster_for(problem, self.scale, constants)
+        self.forecaster = build(problem, self.scale, constants)
         # A model of contexts is never quite right. As it plays better, it keeps earning more than
         # it forecasts, so there only a fall is taken for a change.
         shifts = FALLS if models_contexts(problem) else FALLS_AND_RISES
@@ -114,19 +144,6 @@ class Detrended(Part):
             self.forecaster.restart()
 
 
-def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
-    """A linear model if the problem has features to fit one to, and else the arms' averages."""
-    if not can_model(problem):
-        return ArmForecaster(problem, scale, constants.sharpness, constants.taper)
-    model = model_for(problem, 1.0, free_intercept=True)
-    if problem.features is not None:
-        return LinearForecaster(
-            model, ProbabilityMatching(problem.arms, constants.spread, constants.taper), scale
-        )
-    width = constants.round_features_width if problem.arm_features else constants.context_width
-    return LinearForecaster(model, UpperBounds(problem.arms, width), scale)
-
-
 def restarting(
     problem: Problem, seed: int | None, *, threshold: float = CONSTANTS.threshold
 ) -> AlgorithmAgent:
@@ -142,6 +159,16 @@ def restarting(
 def steady(problem: Problem, seed: int | None) -> AlgorithmAgent:
     """``Detrended`` as an agent. It is only a specialist of ``bobw``, and not in the catalogue."""
     problem = problem.keeping(READS)
-    agent = AlgorithmAgent(Detrended(problem), problem, seed, adaptive=True)
+    return _specialist(Detrended(problem), problem, seed)
+
+
+def trees(problem: Problem, seed: int | None) -> AlgorithmAgent:
+    """``restarting`` on random trees, for rewards that are not linear. It is only a specialist."""
+    problem = problem.keeping(READS)
+    return _specialist(Restarting(problem, CONSTANTS, tree_forecaster), problem, seed)
+
+
+def _specialist(algorithm: Algorithm, problem: Problem, seed: int | None) -> AlgorithmAgent:
+    agent = AlgorithmAgent(algorithm, problem, seed, adaptive=True)
     agent.abilities = frozenset(ABILITIES)
     return agent

@@ -17,7 +17,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.compiled import Part, routine
-from bbw_gym.support.arrays import Vector
+from bbw_gym.support.arrays import Indices, Vector
 
 LIMIT = 1.2  # in units; it bounds the leverage of an outlier
 SAMPLE = 64  # values kept for each feature
@@ -53,27 +53,39 @@ class FeatureScales(Part):
         for j in range(len(context)):
             x[j] = max(-limit, min(limit, (context[j] - origin[j]) / unit[j]))
 
+    def read_sparse(self, context: Vector, indices: Indices, values: Vector) -> int:
+        """Write only the features that are not 0, and return how many there are."""
+        self.read(context, values)
+        count = 0
+        for j in range(len(context)):  # this loop has no branch
+            value = values[j]
+            indices[np.uint64(count)], values[np.uint64(count)] = j, value
+            count += value != 0
+        return count
+
     def observe(self, context: Vector) -> bool:
         """Take in a context, and say whether any scale moved. If so, ``moved`` marks which."""
         if not self.learns:
             return False
         origin, ties, others, due = self.origin, self.ties, self.others, self.due
-        flags, high, wanted = self.flags, self.high, False
+        flags, high, marks, wanted = self.flags, self.high, self.moved, False
         for j in range(len(context)):  # most rounds need only this loop, which has no branch
             differs = context[j] != origin[j]
             ties[j] += not differs
             others[j] += differs
-            wanted |= differs & ((others[j] >= due[j]) | (flags[j] & (context[j] != high[j])))
+            marks[j] = differs & ((others[j] >= due[j]) | (flags[j] & (context[j] != high[j])))
+            wanted |= marks[j]
         if not wanted:
             return False
         moved = False
         for j in range(len(context)):
-            self.moved[j] = context[j] != origin[j] and self.consider(j, context[j])
-            moved |= self.moved[j]
+            if marks[j]:
+                marks[j] = self.consider(j, context[j])
+                moved |= marks[j]
         return moved
 
     def consider(self, j: int, value: float) -> bool:
-        """Sample a value that is off the origin if one is due, and now and then review the scale.
+        """Sample a value that is due or that ends a flag, and now and then review the scale.
 
         The gaps between samples grow with the rounds, so the samples span most of the past.
         """
@@ -82,8 +94,6 @@ class FeatureScales(Part):
             self.flags[j] = False
         if self.ties[j] + self.others[j] == 1 and not self.flags[j]:  # the very first value
             self.origin[j], self.unit[j], self.ties[j], self.others[j] = value, np.inf, 1, 0
-            return False
-        if self.others[j] < self.due[j] and not was_flag:
             return False
         self.samples[j, self.taken[j] % SAMPLE] = value
         self.taken[j] += 1

@@ -4,13 +4,22 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.linear.regression import draw_theta, project, regress
-from bbw_agents.estimators.arm_coordinates import geometry_of
+from bbw_agents.baselines.linear.regression import draw_theta, in_new_basis, project, regress
+from bbw_agents.estimators.arm_coordinates import geometry_of, unit_features
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import add, assign, dot, fill
 from bbw_gym.problem import Problem
-from bbw_gym.support.arrays import Vector
+from bbw_gym.support.arrays import Matrix, Vector
+
+
+def prior_root(problem: Problem, deviation: float, intercept: float) -> Matrix:
+    """The root of a prior on theta. Along the constant, its deviation is ``intercept``."""
+    geometry = geometry_of(problem)
+    constant = geometry.design @ geometry.features  # the direction of theta that lifts all arms
+    return deviation * np.eye(len(constant)) + (intercept - deviation) * np.outer(
+        constant, constant
+    )
 
 
 class FixedFeaturesModel(Part):
@@ -19,16 +28,12 @@ class FixedFeaturesModel(Part):
     STATE = ("features", "theta", "root", "variances")  # theta depends on the features' basis
 
     def __init__(self, problem: Problem, deviation: float, intercept: float) -> None:
-        geometry = geometry_of(problem)
-        rank = geometry.features.shape[1]
-        self.features = geometry.features / math.sqrt(geometry.leverage)
+        self.features = unit_features(problem)
+        rank = self.features.shape[1]
         # ``add_arm`` overwrites ``features`` with the old ones, and ``inherit`` puts these back.
         self.built_features = self.features.copy()
         self.theta = np.zeros(rank)
-        constant = geometry.design @ geometry.features  # the direction of theta that lifts all arms
-        self.prior = deviation * np.eye(rank) + (intercept - deviation) * np.outer(
-            constant, constant
-        )
+        self.prior = prior_root(problem, deviation, intercept)
         self.root = self.prior.copy()
         # x' A^-1 x, kept up to date. Calling restart here would run its loops interpreted.
         self.variances = np.square(self.features @ self.prior).sum(axis=1)
@@ -78,9 +83,7 @@ class FixedFeaturesModel(Part):
         """A new arm changes the basis, so the evidence so far is written in the new one."""
         self.features[:] = self.built_features
         change = np.linalg.lstsq(old.features, self.features[:arm])[0]
-        precision = np.linalg.inv(old.root.T @ old.root)
-        evidence = change.T @ (precision - np.linalg.inv(old.prior.T @ old.prior)) @ change
-        total = evidence + np.linalg.inv(self.prior.T @ self.prior)
-        self.root[:] = np.linalg.inv(np.linalg.cholesky(total))
-        self.theta[:] = np.linalg.solve(total, change.T @ precision @ old.theta)
+        self.theta[:], self.root[:] = in_new_basis(
+            old.theta, old.root, old.prior, change, self.prior
+        )
         self.variances[:] = np.square(self.features @ self.root.T).sum(axis=1)

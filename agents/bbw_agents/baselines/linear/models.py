@@ -1,4 +1,4 @@
-"""What a linear model of the reward can do, and which of the three suits a problem.
+"""What a linear model of the reward can do, and which one suits a problem.
 
 The prior puts every mean at 0, so callers centre their rewards.
 Widths are in units of the noise's standard deviation.
@@ -9,7 +9,11 @@ from typing import Protocol
 
 import numpy as np
 
+from bbw_agents.baselines.linear.block_model import BlockModel
 from bbw_agents.baselines.linear.context_model import ContextModel
+from bbw_agents.baselines.linear.crossed_model import CrossedModel
+from bbw_agents.baselines.linear.diagonal_model import DiagonalModel
+from bbw_agents.baselines.linear.feature_scales import FeatureScales
 from bbw_agents.baselines.linear.fixed_features_model import FixedFeaturesModel
 from bbw_agents.baselines.linear.regression import FLAT_PRIOR
 from bbw_agents.baselines.linear.round_features_model import RoundFeaturesModel
@@ -17,7 +21,10 @@ from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import routine
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
-from bbw_gym.support.arrays import Vector
+from bbw_gym.support.arrays import Matrix, Vector
+
+QUICK_CONTEXT = 80  # the most features of a context on which the full regression is quick
+QUICK_PRODUCTS = 400  # the same, for the products of a context's and the arms' features
 
 
 class RewardModel(Protocol):
@@ -43,28 +50,45 @@ class RewardModel(Protocol):
     def restart(self) -> None: ...
 
 
-def model_for(problem: Problem, ridge: float, free_intercept: bool = False) -> RewardModel:
-    """The model for a problem's features, before any reward.
+def model_for(problem: Problem, ridge: float, specialist: bool = False) -> RewardModel:
+    """The model for all of a problem's features, before any reward.
 
-    With ``free_intercept`` the prior says nothing of the rewards' common level.
+    It is the full regression if that fits in memory, and otherwise drops covariances. A
+    ``specialist`` takes the full regression only if it is quick, and its prior says nothing of the
+    rewards' common level.
     """
     deviation = 1 / math.sqrt(checks.positive("ridge", ridge))
+    intercept = FLAT_PRIOR if specialist else deviation
     if problem.arm_features:
         return RoundFeaturesModel(problem, deviation)
-    model = ContextModel if problem.features is None else FixedFeaturesModel
-    return model(problem, deviation, FLAT_PRIOR if free_intercept else deviation)
+    if not problem.context_size:
+        return FixedFeaturesModel(problem, deviation, intercept)
+    wide = is_wide(problem.arms, problem.context_size, problem.features, specialist)
+    if problem.features is not None:
+        return (BlockModel if wide else CrossedModel)(problem, deviation, intercept)
+    if wide:
+        scales = FeatureScales(problem.observation_space)
+        return DiagonalModel(problem.arms, scales, deviation, intercept)
+    return ContextModel(problem, deviation, intercept)
+
+
+def is_wide(arms: int, context_size: int, features: Matrix | None, specialist: bool) -> bool:
+    """Whether the full regression on a context is too dear."""
+    if features is not None:
+        products = (features.shape[1] + 1) * (context_size + 1)
+        return bool(products > (QUICK_PRODUCTS if specialist else checks.MAX_DIMENSION))
+    most = QUICK_CONTEXT if specialist else checks.MAX_DIMENSION
+    return context_size > most or arms * (context_size + 1) ** 2 > checks.MAX_CELLS
 
 
 def models_contexts(problem: Problem) -> bool:
-    """Whether the arms have no features, and the context has few enough for a model per arm."""
-    size = problem.context_size
-    fits = size <= checks.MAX_DIMENSION and problem.arms * (size + 1) ** 2 <= checks.MAX_CELLS
-    return problem.features is None and not problem.arm_features and size > 0 and fits
+    """Whether the observation is a context, and not the features of that round's arms."""
+    return problem.context_size > 0 and not problem.arm_features
 
 
 def can_model(problem: Problem) -> bool:
     """Whether ``model_for`` has a model for this problem."""
-    return problem.features is not None or problem.arm_features > 0 or models_contexts(problem)
+    return problem.features is not None or problem.context_size > 0
 
 
 @routine

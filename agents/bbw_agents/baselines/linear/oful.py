@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bbw_agents.baselines.linear.regression import project, regress
+from bbw_agents.baselines.linear.regression import cross, project, regress
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.compiled import Part
 from bbw_gym.compiled.numerics import assign, dot, scale
@@ -34,7 +34,8 @@ def oful(
         x' theta + radius sqrt(x' A^-1 x).
 
     The features x and rewards r are the raw ones: unlike ``linucb``, it adds no constant and
-    rescales nothing. With no ``radius``, that of each round is the theorem's,
+    rescales nothing. Where arms with fixed features meet a context, x also holds each product of
+    the two. With no ``radius``, that of each round is the theorem's,
 
         R sqrt(ln(det A / det(ridge I)) + 2 ln(1 / delta)) + sqrt(ridge) S.
 
@@ -102,7 +103,10 @@ def _constants(
 
 
 def _dimension(problem: Problem) -> int:
-    return problem.arm_features if problem.features is None else int(problem.features.shape[1])
+    if problem.features is None:
+        return problem.arm_features
+    products = problem.features.shape[1] * (problem.context_size + 1)
+    return checks.whole("the number of crossed features", products, 1, checks.MAX_DIMENSION)
 
 
 class Radius(Part):
@@ -130,6 +134,8 @@ class WeightedOptimism(Part):
         self.alpha, self.radius = alpha, radius
         self.low, self.high = problem.reward_range
         self.fixed = np.zeros(0) if problem.features is None else problem.features.flatten()
+        self.context = np.ones(problem.context_size + 1)  # it ends in a constant
+        self.products = np.zeros(dimension)
         self.theta = np.zeros(dimension)
         self.root = np.eye(dimension) / math.sqrt(ridge)  # A^-1 = root' root
         self.scores = np.zeros(problem.arms)
@@ -137,8 +143,14 @@ class WeightedOptimism(Part):
         self.work = np.zeros((2, dimension))
 
     def features(self, decision: Decision, arm: int) -> Vector:
-        table, dimension = self.fixed if len(self.fixed) else decision.context, len(self.theta)
-        return table[arm * dimension : (arm + 1) * dimension]
+        table = self.fixed if len(self.fixed) else decision.context
+        size = len(table) // len(self.scores)
+        own = table[arm * size : (arm + 1) * size]
+        if size == len(self.theta):
+            return own
+        assign(self.context[:-1], decision.context)
+        cross(self.context, own, self.products)
+        return self.products
 
     def width(self, x: Vector) -> float:
         return math.sqrt(project(self.root, x, self.work[0]))

@@ -1,4 +1,4 @@
-"""Recursive ridge regression, which every linear model here is fitted by.
+"""Recursive ridge regression, for the models that keep all their weights' covariances.
 
 A fit is an estimate ``theta`` and a matrix ``root``. With A the prior's precision plus the sum of
 x x' over the samples, A^-1 = root' root. Updating that square root (Potter's form) keeps A^-1
@@ -6,12 +6,16 @@ positive however long the run is.
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbw_gym.compiled import routine
 from bbw_gym.compiled.numerics import add, assign, dot, fill
 from bbw_gym.support.arrays import Matrix, Vector
+
+Floats: TypeAlias = NDArray[np.floating[Any]]  # what numpy's solvers return
 
 FLAT_PRIOR = 1000.0  # a standard deviation so large that the prior has no effect
 
@@ -71,3 +75,32 @@ def forget(theta: Vector, root: Matrix, j: int, deviation: float, work: Matrix) 
     for i in range(len(theta)):
         add(root[i], -column[i] / length, gain)
         root[i, j] = deviation * column[i] / length
+
+
+@routine
+def add_widths(features: Matrix, covariance: Matrix, optimism: float, scores: Vector) -> None:
+    """Add to each arm's score ``optimism`` times its deviation, for weights of this covariance."""
+    for arm in range(len(scores)):
+        variance = 0.0
+        for k in range(len(covariance)):
+            variance += features[arm, k] * dot(covariance[k], features[arm])
+        scores[arm] += optimism * math.sqrt(max(0.0, variance))
+
+
+@routine
+def cross(left: Vector, right: Vector, products: Vector) -> None:
+    """Write the product of each pair of entries, in the order of ``np.kron``."""
+    for j in range(len(left)):
+        for k in range(len(right)):
+            products[j * len(right) + k] = left[j] * right[k]
+
+
+def in_new_basis(
+    theta: Vector, root: Matrix, prior: Matrix, change: Floats, new_prior: Matrix
+) -> tuple[Floats, Floats]:
+    """The fit as it would be if each x had been x @ change. The priors are given as roots."""
+    precision = np.linalg.inv(root.T @ root)
+    evidence = change.T @ (precision - np.linalg.inv(prior.T @ prior)) @ change
+    total = evidence + np.linalg.inv(new_prior.T @ new_prior)
+    new_theta = np.linalg.solve(total, change.T @ precision @ theta)
+    return new_theta, np.linalg.inv(np.linalg.cholesky(total))

@@ -88,7 +88,7 @@ class Specialists:
 
     @property
     def are_built_in(self) -> bool:
-        """Whether each runs the algorithm of ``restarting`` or ``steady``, whatever its name."""
+        """Whether each runs the algorithm of a built-in specialist, whatever its name."""
         return all(type(player.algorithm) in (Restarting, Detrended) for player in self.players)
 
     @property
