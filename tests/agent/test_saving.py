@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bbw_agents.baselines.stochastic.thompson import BetaThompson
 from bbw_agents.baselines.stochastic.ucb import UCB
 from bbw_agents.blackbox.tuned.corral import Corral
 from bbw_gym import Problem, load_agent, make_agent
@@ -43,9 +44,19 @@ RELEASED = [file for file in sorted(FIXTURES.glob("agents-format-*/*")) if file.
 UNCHANGED = [file for file in RELEASED if file.suffix not in (".bobw", ".restarting")]
 
 
+def draw_for_every_arm(self, decision, rng):
+    """How the releases used their random numbers in Thompson sampling. The chances are the same."""
+    losses, counts = self.averages.losses, self.averages.counts
+    draws = np.zeros(len(counts))
+    for arm in range(len(counts)):
+        draws[arm] = rng.beta(self.prior + losses[arm], self.prior + (counts[arm] - losses[arm]))
+    decision.play(np.argmin(draws))
+
+
 @pytest.mark.parametrize("file", UNCHANGED, ids=lambda file: f"{file.parent.name}/{file.name}")
-def test_released_agents_open_whole_and_go_on_alike(file, tmp_path):
+def test_released_agents_open_whole_and_go_on_alike(file, tmp_path, monkeypatch):
     """Each was saved after 200 rounds. The JSON files hold what its own release did next."""
+    monkeypatch.setattr(BetaThompson, "choose", draw_for_every_arm)
     tickets, actions = (
         json.loads(file.with_name(f"next-{what}.json").read_text())[file.name]
         for what in ("probabilities", "actions")

@@ -6,10 +6,12 @@ import numpy as np
 
 from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_gym.agent.algorithm import Decision, Feedback
-from bbw_gym.compiled import Part
+from bbw_gym.compiled import Part, routine
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+
+LARGEST_SHAPE = 1e8  # beyond this, rounding would put a density out by more than about 1e-6
 
 
 def thompson(problem: Problem, *, prior: float = 1.0) -> "BetaThompson | GaussianThompson":
@@ -32,6 +34,10 @@ class BetaThompson(Part):
     """An arm's mean loss has the posterior Beta(prior + summed losses, prior + summed rewards).
 
     A reward between 0 and 1 counts as that fraction of a success.
+
+    An arm's draw matters only if it is below the least so far. So the most seen arm is drawn first,
+    and for most of the others one uniform number shows that theirs would be higher. Each arm is
+    still played with exactly the chance that its draw is the least.
     """
 
     STATE = ()
@@ -39,18 +45,67 @@ class BetaThompson(Part):
     def __init__(self, arms: int, prior: float) -> None:
         self.prior = prior
         self.averages = Averages(arms)
+        self.log_betas = np.zeros((arms, 3))  # the a and b last asked for, and ln B(a, b)
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        best, least = 0, math.inf
-        for arm in range(len(self.averages.counts)):
-            losses, count = self.averages.losses[arm], self.averages.counts[arm]
-            loss = rng.beta(self.prior + losses, self.prior + (count - losses))
-            if loss < least and decision.offer[arm]:
-                best, least = arm, loss
+        counts, first, most = self.averages.counts, 0, -1.0
+        for arm in range(len(counts)):
+            if counts[arm] > most and decision.offer[arm]:
+                first, most = arm, counts[arm]
+        a, b = self.posterior(first)
+        best, least = first, rng.beta(a, b)
+        logs = logs_of(least)
+        for arm in range(len(counts)):
+            if arm != first and decision.offer[arm]:
+                loss = self.draw_below(arm, least, logs, rng)
+                if loss < least:
+                    best, least, logs = arm, loss, logs_of(loss)
         decision.play(best)
+
+    def draw_below(
+        self, arm: int, limit: float, logs: tuple[float, float], rng: np.random.Generator
+    ) -> float:
+        """A draw from the arm's posterior. One that is not below the limit may come back as 1.
+
+        For a, b >= 1 the log density is concave, so it lies under its tangent at the limit. That
+        gives an exponential envelope of the lower tail. If the envelope's area is below 1, a point
+        is drawn under it with that chance, and kept if it is also under the density.
+        """
+        a, b = self.posterior(arm)
+        if min(a, b) >= 1 and a + b < LARGEST_SHAPE and 0 < limit < 1:
+            slope = (a - 1) / limit - (b - 1) / (1 - limit)
+            height = (a - 1) * logs[0] + (b - 1) * logs[1]
+            density = math.exp(height - self.log_beta(arm, a, b))
+            if density < slope:
+                if rng.random() * slope >= density:
+                    return 1.0
+                fall = rng.standard_exponential()
+                x = limit - fall / slope
+                if x <= 0:
+                    return 1.0
+                shortfall = height - fall - (a - 1) * math.log(x) - (b - 1) * math.log1p(-x)
+                return x if rng.standard_exponential() >= shortfall else 1.0
+        return rng.beta(a, b)
+
+    def posterior(self, arm: int) -> tuple[float, float]:
+        losses, count = self.averages.losses[arm], self.averages.counts[arm]
+        return self.prior + losses, self.prior + (count - losses)
+
+    def log_beta(self, arm: int, a: float, b: float) -> float:
+        """ln B(a, b), which is slow to compute and changes only when the arm is seen."""
+        kept = self.log_betas[arm]
+        if kept[0] != a or kept[1] != b:
+            kept[0], kept[1], kept[2] = a, b, math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+        return float(kept[2])
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.averages.add(feedback)
+
+
+@routine
+def logs_of(x: float) -> tuple[float, float]:
+    """ln x and ln(1 - x), or zeros where one of them is infinite."""
+    return (math.log(x), math.log1p(-x)) if 0 < x < 1 else (0.0, 0.0)
 
 
 class GaussianThompson(Part):
