@@ -12,7 +12,7 @@ from bbw_agents.constants import CONSTANTS
 from blackbox_transcriptions import Structure, draw, others_weight
 from specialist_transcriptions import ChangeTest, Detrended, Limits, Restarting, Scale, deviation
 
-Plan = namedtuple("Plan", "overall proposal advice until")
+Plan = namedtuple("Plan", "weights needs proposal until")
 Choice = namedtuple(
     "Choice", "epoch context advice policy arm probabilities overall proposal handed_over"
 )
@@ -88,10 +88,10 @@ class Bobw:
         if self.pooled:  # the arms count as one policy, which is uniform play
             s.dimension = 2
         self.ledger = Ledger(problem, s, constants) if problem.bounded and not self.pooled else None
-        plain = not problem.context_size and problem.policies is None and all(built_in)
+        plain = not problem.context_size or problem.policies is not None
         known = all(isinstance(each, Restarting | Detrended) for each in specialists)
         self.head_start = constants.head_start if known else constants.user_head_start
-        self.longest_plan = constants.longest_plan if plain else 1
+        self.longest_plan = constants.longest_plan if plain and all(built_in) else 1
         self.shares = np.minimum(1, s.dimension * s.design + 1 / s.k)  # on features
         self.totals, self.scale, self.limits = np.zeros(self.size), Scale(), Limits(s.k)
         self.t, self.lessons, self.decisions, self.longest, self.epoch = 1, 1, 0, 0, 0
@@ -136,28 +136,33 @@ class Bobw:
             need *= self.shares[p] if s.x is not None else 1 / s.k if self.pooled else 1
             overall[revealer] += max(0, need - (played @ s.graph)[arm])
 
-    def planned(self, context, policies):
+    def planned(self):
         s, c, point = self.s, self.c, np.eye(self.size)[self.candidate]
-        advice = np.vstack([policies, *(each.advise(context) for each in self.specialists)])
         power = 2 / 3 if s.weak else 1 / 2
         lead = (self.learners_total - self.totals[self.candidate] - self.bonus) / self.scale.noise
         q = others_weight(lead, c.rate / self.t**power, 0, power)
         eta = c.learner_rate / (self.scale.noise * np.sqrt(self.lessons))
         proposal = softmax(np.where(point, -np.inf, -eta * self.totals))
-        overall, needs = (1 - q) * point + q * proposal, self.needs()
-        overall[s.n :] = np.maximum(overall[s.n :], needs[s.n :])
-        self.floor(
-            overall, advice, np.maximum(needs[: s.n], self.ledger.needs() if self.ledger else 0)
-        )
+        needs = self.needs()
+        needs[: s.n] = np.maximum(needs[: s.n], self.ledger.needs() if self.ledger else 0)
         until = self.decisions + min(self.longest_plan, 1 + self.t // 128)
-        return Plan(overall / overall.sum(), proposal, advice, until)
+        return Plan((1 - q) * point + q * proposal, needs, proposal, until)
+
+    def floored(self, context, policies):
+        n, needs, overall = self.s.n, self.plan.needs, self.plan.weights.copy()
+        advice = np.vstack([policies, *(each.advise(context) for each in self.specialists)])
+        overall[n:] = np.maximum(overall[n:], needs[n:])
+        self.floor(overall, advice, needs[:n])
+        return overall / overall.sum(), advice
 
     def choose(self, context, picks):
         """``picks`` holds each policy's arm."""
         s, ledger, self.decisions = self.s, self.ledger, self.decisions + 1
-        if self.plan is None or self.decisions == self.plan.until:
-            self.plan = self.planned(context, np.eye(s.k)[picks])
-        overall, proposal, advice, _ = self.plan
+        if anew := self.plan is None or self.decisions == self.plan.until:
+            self.plan = self.planned()
+        if anew or self.problem.policies is not None:
+            self.mixture = self.floored(context, np.eye(s.k)[picks])
+        (overall, advice), proposal = self.mixture, self.plan.proposal
         policy = draw(overall, self.rng)
         arm, chances = (
             picks[policy] if policy < s.n else draw(advice[policy], self.rng),

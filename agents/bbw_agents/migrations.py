@@ -149,6 +149,7 @@ def _update_the_corral(saved: SavedAgent, path: str) -> None:
         del saved.state[gone]
     saved.state[f"{path}.learner"] = {"round": corral["round"], "candidate": candidate}
     corral["plan_lasts"] = 0
+    corral |= {name: np.zeros_like(corral["deficits"]) for name in ("weights", "needs")}
     saved.afresh |= {f"{path}.floor": None, f"{path}.falls": None}
 
 

@@ -113,13 +113,13 @@ def constants_for(specialists: Specialists, learner: object, constants: Constant
     """The constants, with the only two changes that depend on what ``bobw`` is made of.
 
     Any specialist but the built-in ones may be wrong, so the head start is smaller.
-    With such a specialist, a user's learner or contexts, no plan is kept for a second round.
+    With such a specialist, a user's learner, or contexts but no policies, a plan lasts one round.
     """
     has_others = not specialists.are_built_in
-    has_contexts = specialists.problem.context_size > 0 or specialists.problem.policies is not None
+    contexts_alone = specialists.problem.context_size > 0 and specialists.problem.policies is None
     if has_others:
         constants = constants._replace(head_start=constants.user_head_start)
-    if has_others or has_contexts or learner is not None:
+    if has_others or contexts_alone or learner is not None:
         constants = constants._replace(longest_plan=1)
     return constants
 

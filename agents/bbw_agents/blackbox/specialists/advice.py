@@ -6,10 +6,12 @@ import numpy as np
 
 from bbw_agents.constants import Constants
 from bbw_gym.agent.algorithm import Decision, Feedback, Player
-from bbw_gym.compiled import Part
+from bbw_gym.compiled import Part, vectorised
 from bbw_gym.compiled.numerics import add, assign, dot, draw, fill
 from bbw_gym.problem import Problem
-from bbw_gym.support.arrays import Matrix, Vector
+from bbw_gym.support.arrays import Indices, Matrix, Vector
+
+FEW_ARMS = 8  # up to so many, one vectorised pass for each arm is quicker than one pass in all
 
 
 class EndOfChain(Part):
@@ -99,13 +101,18 @@ class SpecialistAdvice(Part):
 
     def spread(self, decision: Decision, overall: Vector) -> None:
         """Write the arms' probabilities, from those of the policies and the specialists."""
-        decision.spread(overall[: self.first], decision.probabilities)
+        if decision.has_policies and len(decision.probabilities) <= FEW_ARMS:
+            for arm in range(len(decision.probabilities)):
+                decision.probabilities[arm] = chance_of(arm, decision.advice, overall)
+        else:
+            decision.spread(overall[: self.first], decision.probabilities)
         for row in range(len(self.advice)):
             add(decision.probabilities, overall[self.first + row], self.advice[row])
 
     def play(self, decision: Decision, overall: Vector, rng: np.random.Generator) -> None:
         """Draw a policy or a specialist, and play its advice."""
-        policy = draw(overall, rng.random())
+        uniform, last = rng.random(), len(overall) - 1  # the last is often the likeliest
+        policy = last if uniform >= 1 - overall[last] else draw(overall, uniform)
         if policy < self.first:
             decision.play(policy)
         else:
@@ -140,3 +147,12 @@ class SpecialistAdvice(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.chain.learn(decision, feedback)
+
+
+@vectorised
+def chance_of(arm: int, advice: Indices, chances: Vector) -> float:
+    """The summed chance of the policies that advise an arm."""
+    result = 0.0
+    for policy in range(len(advice)):
+        result += chances[policy] * (advice[policy] == arm)
+    return result

@@ -49,7 +49,10 @@ class Corral(Part):
 
     Each round forgives ``optimism`` / t of a deficit's part beyond the width. When the rewards fall
     while a specialist leads, every other specialist and the best fixed policy are brought within
-    ``kept`` widths of it. The chances are planned anew at least every ``longest_plan`` rounds.
+    ``kept`` widths of it.
+
+    A *plan* holds the weights and the needs, and lasts for at most ``longest_plan`` rounds. Where
+    there are policies, their advice changes, so the floor is applied to the plan in every round.
 
     It learns from losses that ``OutlierLimits`` has limited, and the specialists get them whole. A
     prize's credit, which importance weighting would multiply, only excuses its arm's next losses.
@@ -58,7 +61,10 @@ class Corral(Part):
     Nothing is proved about this corral, and the ledger's theorem needs nothing of it.
     """
 
-    STATE = ("round", "candidate", "deficits", "margin", "lead", "bonus", "overall", "plan_lasts")
+    STATE = (
+        *("round", "candidate", "deficits", "margin", "lead", "bonus"),
+        *("weights", "needs", "overall", "plan_lasts"),
+    )
     NOTES = ("proposal",)
     INDICES = {"candidate": "deficits"}
 
@@ -98,9 +104,10 @@ class Corral(Part):
         self.lead = 0.0  # the candidate's lead over the learner
         self.bonus = 0.0
         self.proposal = np.zeros(size)  # the learner's distribution
-        self.overall = np.zeros(size)  # the plan: each policy's and specialist's chance
+        self.weights, self.needs = np.zeros(size), np.zeros(size)  # the plan
         self.plan_lasts = 0  # for how many more decisions the plan is kept
-        self.needs = np.zeros(size)
+        self.overall = np.zeros(size)  # each policy's and specialist's chance, with the floor
+        self.latest_needs = np.zeros(size)  # for the floor to adapt to
         self.estimates = np.zeros(size)
         self.scaled_estimates = np.zeros(size)  # as the learner gets them, in spans
 
@@ -111,39 +118,49 @@ class Corral(Part):
         self.lead, self.bonus, self.plan_lasts = self.margin, 0.0, 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
-        if self.plan_lasts > 0 and not decision.restricted:
+        kept = self.plan_lasts > 0 and not decision.restricted
+        if kept:
             self.plan_lasts -= 1
-        elif not self.plan(decision):
+        else:
+            self.plan(decision)
+        if (decision.has_policies or not kept) and not self.apply_floor(decision):
             fill(decision.probabilities, 0.0)
             decision.restrict(decision.probabilities)
             decision.policy = self.candidate
             decision.arm = draw(decision.probabilities, rng.random())
             return
-        self.specialists.spread(decision, self.overall)
+        if not decision.has_policies:
+            self.specialists.spread(decision, self.overall)
         self.specialists.play(decision, self.overall, rng)
 
-    def plan(self, decision: Decision) -> bool:
-        """Write each policy's and specialist's chance, and say whether any of them is awake."""
-        overall, specialists = self.overall, self.specialists
+    def plan(self, decision: Decision) -> None:
+        """Write each policy's and specialist's weight and need."""
         rounds = min(self.longest_plan, 1 + self.round // PLAN_SHARE)
         self.plan_lasts = 0 if decision.restricted else rounds - 1
         lead = (self.lead - self.bonus) / self.scale.noise
         q = base_probability(lead, self.rate / self.regret_growth(), 0.0, self.root)
         assign(self.proposal, self.learner.distribution())
-        assign(overall, self.proposal)
-        scale(overall, q)
-        overall[self.candidate] += 1 - q
+        assign(self.weights, self.proposal)
+        scale(self.weights, q)
+        self.weights[self.candidate] += 1 - q
+        self.find_needs(self.needs)
+        for p in range(len(self.ledger_needs)):
+            self.needs[p] = max(self.needs[p], self.ledger_needs[p])
+
+    def apply_floor(self, decision: Decision) -> bool:
+        """Write ``overall`` and the arms' probabilities, and say whether anyone is awake."""
+        overall, specialists = self.overall, self.specialists
+        assign(overall, self.weights)
         specialists.advise(decision)
         if decision.restricted and not reassign_sleepers(decision, self.deficits, overall):
             return False
-        self.find_needs()
-        for p in range(len(self.ledger_needs)):
-            self.needs[p] = max(self.needs[p], self.ledger_needs[p])
         for i in range(specialists.first, len(overall)):
             overall[i] = max(overall[i], self.needs[i])
         specialists.spread(decision, overall)
         self.floor.meet(decision, self.needs, overall)
-        scale(overall, 1 / total(overall))
+        factor = 1 / total(overall)
+        scale(overall, factor)
+        scale(decision.probabilities, factor)
         return True
 
     def regret_growth(self) -> float:
@@ -152,13 +169,13 @@ class Corral(Part):
     def width(self) -> float:
         return self.scale.noise * self.width_factor * self.regret_growth()
 
-    def find_needs(self) -> None:
+    def find_needs(self, needs: Vector) -> None:
         width, gain = self.width(), self.scale.level - self.scale.low
         jump = self.for_gain * gain + self.for_span * self.scale.span
         noise = self.for_noise * self.round * self.scale.noise**2
-        for i in range(len(self.needs)):
+        for i in range(len(needs)):
             inverse = 1 / (self.deficits[i] + width)
-            self.needs[i] = min(1.0, inverse * (jump + noise * inverse))
+            needs[i] = min(1.0, inverse * (jump + noise * inverse))
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         if feedback.logged or feedback.delay > 0:
@@ -182,8 +199,8 @@ class Corral(Part):
             self.add_estimates()
         self.round += 1
         if self.round % ADAPT_EVERY == 0:
-            self.find_needs()
-            self.floor.adapt(self.needs)
+            self.find_needs(self.latest_needs)
+            self.floor.adapt(self.latest_needs)
 
     def estimate(self, decision: Decision, feedback: Feedback, guess: float) -> None:
         """Write every policy's and specialist's estimate."""

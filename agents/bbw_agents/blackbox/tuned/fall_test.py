@@ -18,7 +18,10 @@ class FallTest(Part):
 
     def fires(self, arm: int, feedback: Feedback, span: float) -> bool:
         """Take in the played arm's loss, if it was revealed, and say whether the rewards fell."""
-        if arm not in feedback.arms():
+        revealed = False
+        for seen in feedback.arms():  # numpy's ``in`` is slow to compile
+            revealed |= seen == arm
+        if not revealed:
             return False
         test, loss = self.test, feedback.losses[arm]
         error, deviation = self.mean - loss, noise_of(self.squares, test.rounds, span) / 2
