@@ -16,12 +16,13 @@ limits. Each file imports only from those below it:
 | ``lowering``       | teaches numba to read and write that memory                       |
 | ``compiler``       | compiles one function, and shortens numba's errors                |
 | ``inlining``       | skips the optimising of code that will be inlined                 |
+| ``optimising``     | makes the rest of the optimising quicker                          |
 | ``python_subset``  | refuses code that would give other results than it does in Python |
 | ``runtime_checks`` | checks a user's arithmetic, variables and recursion as they run   |
 | ``check_mode``     | says whether the code that is being compiled is checked           |
 | ``cache``          | keeps machine code on disk                                        |
 | ``cache_keys``     | a digest of everything that the machine code depends on           |
-| ``part``           | ``Part`` and ``routine``                                          |
+| ``part``           | ``Part``, ``routine`` and ``deferred``                            |
 
 Examples:
     >>> class Counter(Part):
@@ -39,17 +40,20 @@ from bbw_gym.compiled.compiler import CompileError
 from bbw_gym.compiled.native_calls import (
     InterpretedWarning,
     compilable,
+    compile_deferred,
     native,
     warn_if_interpreted,
     why_interpreted,
 )
-from bbw_gym.compiled.part import Part, routine, vectorised
+from bbw_gym.compiled.part import Part, deferred, routine, vectorised
 
 __all__ = [
     "CompileError",
     "InterpretedWarning",
     "Part",
     "compilable",
+    "compile_deferred",
+    "deferred",
     "native",
     "routine",
     "vectorised",

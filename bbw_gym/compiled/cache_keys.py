@@ -20,7 +20,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from bbw_gym.compiled.part import Part, fastmath_flags
+from bbw_gym.compiled.part import Part, fastmath_flags, is_deferred
 
 KNOWN_TO_NUMBA = ("builtins", "cmath", "math", "numba", "numpy", "operator", "random")
 
@@ -93,7 +93,12 @@ class CodeKey:
         self._callers.append(function)
         described = [self._value(value, names) for value in (code, *values)]
         self._callers.pop()
-        return described, fastmath_flags(function), repr(function.__annotations__)
+        return (
+            described,
+            fastmath_flags(function),
+            is_deferred(function),
+            repr(function.__annotations__),
+        )
 
     def _value(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...] = ()) -> object:
         """Plain data that stands for a value. ``names`` are the attributes that may be read."""

@@ -5,6 +5,7 @@ and numba's own functions. So the library's code has a checked and an unchecked 
 """
 
 import contextlib
+import gc
 from collections.abc import Iterator
 from contextvars import ContextVar
 
@@ -29,9 +30,21 @@ def error_model() -> str:
 
 
 @contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, which Python would search for garbage many times."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
+
+
+@contextlib.contextmanager
 def compiling(checked: bool) -> Iterator[None]:
     """Only numba's global setting reaches its own functions, so it is changed under its lock."""
-    with compiler_lock.global_compiler_lock:
+    with compiler_lock.global_compiler_lock, _collector_paused():
         config.reload_config()
         before, token = config.BOUNDSCHECK, is_checked.set(checked)
         config.BOUNDSCHECK = 1 if checked else before

@@ -17,14 +17,14 @@ from bbw_gym.compiled.cache import DiskCache
 from bbw_gym.compiled.cache_keys import KNOWN_TO_NUMBA, CodeKey, digest, fixed_signatures, key_of
 from bbw_gym.compiled.check_mode import compiling, error_model, is_checked
 from bbw_gym.compiled.inlining import InlinedCompiler, give_environments
+from bbw_gym.compiled.optimising import QuickCompiler
 from bbw_gym.compiled.part import fastmath_flags
-from bbw_gym.compiled.python_subset import StrictCompiler
 from bbw_gym.support import arrays
 
 _OPTIONS = {
     "forceinline": True,
     "no_cfunc_wrapper": True,
-    "pipeline_class": StrictCompiler,
+    "pipeline_class": QuickCompiler,
 }
 _INLINED = {"no_cpython_wrapper": True, "pipeline_class": InlinedCompiler}
 _ANNOTATIONS = {
@@ -39,7 +39,7 @@ _ANNOTATIONS = {
 _FAST = {"reassoc", "contract", "nsz", "arcp", "afn"}
 _CANNOT_COMPILE = " cannot be compiled: "
 
-_entry_points: dict[tuple[str, str, bool], Any] = {}
+_entry_points: dict[tuple[str, str, bool, tuple[Any, ...]], Any] = {}
 _methods: dict[tuple[str, str, str], Any] = {}
 _routines: dict[str, Any] = {}
 _retained: list[Any] = []  # numba's types refer to a compiled routine only weakly
@@ -49,14 +49,19 @@ class CompileError(TypeError):
     """A part's method breaks a rule of compiled code. The message names both."""
 
 
-def compile_entry_point(part_type: Any, key: CodeKey, checked: bool) -> Any:
-    """A method that can be called from Python or by pointer. Its annotations give its types."""
-    name = part_type.name, key.digest, checked
+def compile_entry_point(
+    part_type: Any, key: CodeKey, checked: bool, kinds: tuple[Any, ...] = ()
+) -> Any:
+    """A method that can be called from Python or by pointer.
+
+    ``kinds`` are the types of its arguments and then of its result. By default they are annotated.
+    """
+    name = part_type.name, key.digest, checked, kinds
     if name not in _entry_points:
         function: Any = key.source
         method = f"{part_type.class_name}.{function.__name__}"
         with compiling(checked), _short_errors(method, CompileError):
-            *arguments, result = _annotated_types(function)
+            *arguments, result = kinds or _annotated_types(function)
             dispatcher = _dispatcher(function, f"{part_type.class_name}_{digest(name)}")
             if part_type.cacheable and key.cacheable:
                 with contextlib.suppress(RuntimeError):  # there is no folder to write to
@@ -66,6 +71,13 @@ def compile_entry_point(part_type: Any, key: CodeKey, checked: bool) -> Any:
         if dispatcher.stats.cache_misses:
             give_environments(_entry_points[name])
     return _entry_points[name]
+
+
+def deferred_code(part_type: Any, name: str, arguments: tuple[Any, ...], checked: bool) -> int:
+    """The address of a deferred method's code, which is compiled or loaded if need be."""
+    key = key_of(part_type.method(name))
+    entry = compile_entry_point(part_type, key, checked, (*arguments, types.none))
+    return int(entry.library.get_pointer_to_function(entry.fndesc.llvm_func_name))
 
 
 def compile_method(part_type: Any, name: str, arguments: tuple[Any, ...]) -> Any:

@@ -6,9 +6,7 @@ entry point, which is optimised as a whole. Skipping that step for them saves ab
 
 from typing import Any
 
-from numba.core import codegen
-
-from bbw_gym.compiled.python_subset import StrictCompiler
+from bbw_gym.compiled.optimising import QuickCompiler, QuickLibrary
 
 
 class _NoEngine:
@@ -18,7 +16,7 @@ class _NoEngine:
         """This is left to the entry point; see ``give_environments``."""
 
 
-class _UnoptimisedLibrary(codegen.JITCodeLibrary):
+class _UnoptimisedLibrary(QuickLibrary):
     """A function and those that it calls, as LLVM code that never becomes machine code itself."""
 
     codegen = _NoEngine()
@@ -34,10 +32,8 @@ class _UnoptimisedLibrary(codegen.JITCodeLibrary):
         return 0
 
 
-class InlinedCompiler(StrictCompiler):
-    def define_pipelines(self) -> list[Any]:
-        self.state.library = _UnoptimisedLibrary(self.state.targetctx.codegen(), "inlined")
-        return super().define_pipelines()
+class InlinedCompiler(QuickCompiler):
+    library_class = _UnoptimisedLibrary
 
 
 def give_environments(entry: Any) -> None:

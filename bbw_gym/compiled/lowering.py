@@ -1,7 +1,9 @@
 """Teaches numba to use a part's memory: a type for each kind of field, and code to access it."""
 
+import functools
 import inspect
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numba
@@ -9,11 +11,11 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, errors, imputils
 from numba.core.typing import templates
-from numba.np.arrayobj import populate_array
 
 from bbw_gym.compiled.cache_keys import CodeKey, digest, method_of
-from bbw_gym.compiled.compiler import compile_method
-from bbw_gym.compiled.part import is_built_in
+from bbw_gym.compiled.check_mode import is_checked
+from bbw_gym.compiled.compiler import compile_method, deferred_code
+from bbw_gym.compiled.part import is_built_in, is_deferred
 from bbw_gym.compiled.python_subset import converts, type_name
 
 FieldLayout = tuple[tuple[str, Any, int], ...]  # each field's name, type and first word
@@ -43,10 +45,20 @@ class PartType(types.Type):
         super().__init__(f"{self.class_name}_{digest(key.digest, layout)}")
         _class_keys[self.name] = [key, *filter(CodeKey.is_current, _class_keys.get(self.name, []))]
 
+    def source(self) -> Any:
+        """A class of this type whose code has not changed since."""
+        return next(filter(CodeKey.is_current, _class_keys[self.name])).source
+
     def method(self, name: str) -> Any:
-        """The method of this name, from a class of this type whose code has not changed since."""
-        cls: Any = next(filter(CodeKey.is_current, _class_keys[self.name])).source
-        return method_of(cls, name)
+        return method_of(self.source(), name)
+
+
+def parts_within(part_type: PartType) -> Iterator[PartType]:
+    """This type, and those of the parts whose methods are compiled into its own."""
+    yield part_type
+    for kind in part_type.fields.values():
+        if isinstance(kind, PartType):
+            yield from parts_within(kind)
 
 
 class _CallableType(types.Callable):
@@ -74,7 +86,9 @@ class BoundMethodType(_CallableType):
             types.unliteral(given[p.name]) if p.name in given else numba.typeof(p.default)
             for p in parameters
         )
-        result = compile_method(self.part_type, self.method, kinds).signature.return_type
+        result = types.none
+        if not is_deferred(self.part_type.method(self.method)):
+            result = compile_method(self.part_type, self.method, kinds).signature.return_type
         in_order = inspect.Signature([p.replace(kind=p.POSITIONAL_OR_KEYWORD) for p in parameters])
         return templates.signature(result, *kinds, recvr=self).replace(pysig=in_order)
 
@@ -164,10 +178,18 @@ def _read_array(context: Any, builder: Any, array_type: Any, memory: Any, offset
     strides = [_WORD(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(array_type)(context, builder)
-    data = _load_constant(builder, memory, offset, item.as_pointer())
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
-    return array._getvalue()
+    members = {
+        "data": _load_constant(builder, memory, offset, item.as_pointer()),
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+        "itemsize": strides[-1],
+        "nitems": functools.reduce(builder.mul, shape),
+    }
+    model = context.data_model_manager[array_type]
+    array = model.get_value_type()(None)  # the other members stay null, since nothing owns it
+    for member, value in members.items():
+        array = model.set(builder, array, value, member)
+    return array
 
 
 def _read_generator(context: Any, builder: Any, memory: Any, offset: int) -> Any:
@@ -190,20 +212,47 @@ def _write(context: Any, builder: Any, signature: Any, arguments: Any, name: str
 @extending.lower_builtin(BoundMethodType, BoundMethodType, types.VarArg(types.Any))
 def _call_bound(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     bound, *argument_types = signature.args
+    if is_deferred(bound.part_type.method(bound.method)):
+        code = _deferred_code(context, builder, bound, tuple(argument_types))
+        return _call_code(context, builder, code, signature, arguments)
     callee = compile_method(bound.part_type, bound.method, tuple(argument_types))
     context.add_linking_libs([callee.library])
     result = context.call_internal(builder, callee.fndesc, callee.signature, arguments)
     return imputils.impl_ret_new_ref(context, builder, signature.return_type, result)
 
 
+def _deferred_code(context: Any, builder: Any, bound: Any, kinds: tuple[Any, ...]) -> Any:
+    """The address of a deferred method's code. The first call asks Python for it, and keeps it."""
+    name = builder.module.get_unique_name("deferred")
+    slot = cgutils.add_global_variable(builder.module, cgutils.voidptr_t, name)
+    slot.linkage, slot.initializer = "internal", cgutils.voidptr_t(None)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(slot))):
+        python, checked = context.get_python_api(builder), bool(is_checked.get())
+        find = functools.partial(deferred_code, bound.part_type, bound.method, kinds, checked)
+        function = python.unserialize(python.serialize_object(find))
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, function)):
+            context.call_conv.return_exc(builder)
+        address = python.call_function_objargs(function, [])
+        python.decref(function)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, address)):
+            context.call_conv.return_exc(builder)
+        builder.store(python.long_as_voidptr(address), slot)
+        python.decref(address)
+    return builder.load(slot)
+
+
 @extending.lower_builtin(PointerType, PointerType, types.VarArg(types.Any))
 def _call_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    memory, code = (_load_constant(builder, arguments[0], i, cgutils.voidptr_t) for i in (0, 1))
+    return _call_code(context, builder, code, signature, [memory, *arguments[1:]])
+
+
+def _call_code(context: Any, builder: Any, code: Any, signature: Any, arguments: Any) -> Any:
     convention = context.call_conv
     function_type = convention.get_function_type(signature.return_type, signature.args)
-    memory = _load_constant(builder, arguments[0], 0, cgutils.voidptr_t)
-    code = _load_constant(builder, arguments[0], 1, function_type.as_pointer())
+    function = builder.bitcast(code, function_type.as_pointer())
     status, result = convention.call_function(
-        builder, code, signature.return_type, signature.args, [memory, *arguments[1:]]
+        builder, function, signature.return_type, signature.args, arguments
     )
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)

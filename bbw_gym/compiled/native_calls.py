@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import numbers
+import typing
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
@@ -14,9 +15,10 @@ from typing import Any, NamedTuple, cast
 import numba
 import numpy as np
 
-from bbw_gym.compiled.compiler import compile_entry_point
+from bbw_gym.compiled.compiler import compile_entry_point, deferred_code
+from bbw_gym.compiled.lowering import GENERATOR, parts_within
 from bbw_gym.compiled.memory_layout import SCALAR_TYPES, MemoryBuilder
-from bbw_gym.compiled.part import Function, Part, as_scalar
+from bbw_gym.compiled.part import Function, Part, as_scalar, is_deferred
 from bbw_gym.compiled.python_subset import PYTHON_TYPES, converts, type_name
 
 _DTYPES = frozenset(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "f4", "f8"]))
@@ -55,6 +57,21 @@ def native(method: Function) -> Function:
         call = _NativeCall(_with_owner, call, bound.__self__)
     call.method = method  # keeps the part's memory alive
     return cast(Function, call)
+
+
+def compile_deferred(part: Part) -> None:
+    """Compile every deferred method within a part now, so that no later call has to wait."""
+    if not compilable(part):
+        return
+    outermost = MemoryBuilder().lay_out(part).type
+    within = list(parts_within(outermost))
+    kinds = {kind.source(): kind for kind in within} | {np.random.Generator: GENERATOR}
+    for kind in within:
+        for name, method in inspect.getmembers_static(kind.source(), is_deferred):
+            hints = typing.get_type_hints(method)
+            _, *names = inspect.signature(method).parameters
+            arguments = tuple(kinds[hints[each]] for each in names)
+            deferred_code(kind, name, arguments, outermost.checked)
 
 
 def warn_if_interpreted(part: object) -> None:

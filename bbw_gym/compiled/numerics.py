@@ -32,7 +32,7 @@ def dot(left: Vector, right: Vector) -> float:
 def smallest(values: Vector) -> float:
     result = np.inf
     for i in range(len(values)):
-        result = values[i] if values[i] < result else result
+        result = min(result, values[i])
     return result
 
 
@@ -40,7 +40,7 @@ def smallest(values: Vector) -> float:
 def largest(values: Vector) -> float:
     result = -np.inf
     for i in range(len(values)):
-        result = values[i] if values[i] > result else result
+        result = max(result, values[i])
     return result
 
 

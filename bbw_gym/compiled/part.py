@@ -114,6 +114,19 @@ def vectorised(function: Function) -> Function:
     return function
 
 
+def deferred(method: Function) -> Function:
+    """A decorator for a seldom needed method, which is compiled only when it is first called.
+
+    It returns nothing, and each of its arguments is annotated as a ``Generator`` or a part's class.
+    """
+    vars(method)["_deferred"] = True
+    return method
+
+
+def is_deferred(method: Callable[..., Any] | None) -> bool:
+    return hasattr(method, "_deferred")
+
+
 def fastmath_flags(function: Callable[..., Any]) -> tuple[str, ...] | None:
     """The LLVM fast-math flags that a routine allows; None if the function is not a routine."""
     return vars(function).get("_fastmath_flags")

@@ -116,3 +116,19 @@ def test_inlined_code_can_print_and_raise_with_values(capsys):
     with pytest.raises(ValueError, match="too large") as caught:
         native(Talker().speak)(1)
     assert (caught.value.args[1], capsys.readouterr().out) == (4, "inner 2\ngot 4\n")
+
+
+class Extremes(Part):
+    def __init__(self):
+        self.results = np.zeros(3)
+
+    def find(self, a: float, b: float) -> None:
+        self.results[0], self.results[1], self.results[2] = min(a, b), max(a, b), a**2
+
+
+@pytest.mark.parametrize("pair", [(-1.5, 2.0), (np.nan, 1.0), (0.0, -0.0), (np.inf, 3.0)])
+def test_min_max_and_squares_of_floats_are_pythons(pair):
+    part = Extremes()
+    for a, b in (pair, pair[::-1]):
+        native(part.find)(a, b)
+        assert str(part.results.tolist()) == str([min(a, b), max(a, b), a**2])

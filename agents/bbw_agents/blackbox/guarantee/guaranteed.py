@@ -4,7 +4,7 @@ import numpy as np
 
 from bbw_agents.blackbox.guarantee.ledger import RegretLedger
 from bbw_gym.agent.algorithm import Algorithm, Decision, Feedback
-from bbw_gym.compiled import Part
+from bbw_gym.compiled import Part, deferred
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support.arrays import Vector
@@ -45,15 +45,23 @@ class Guaranteed(Part):
         self.by_fallback = has_entry and not self.ledger.in_credit()
         if self.by_fallback:
             self.handed_over += 1
-            self.fallback.choose(decision, rng)
+            self.hand_over(decision, rng)
+
+    @deferred
+    def hand_over(self, decision: Decision, rng: np.random.Generator) -> None:
+        self.fallback.choose(decision, rng)
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         if self.uses_ledger and not (feedback.logged or decision.restricted):
             self.rescale(feedback)
             self.ledger.record(decision, self.scaled, self.by_fallback)
             if self.by_fallback:
-                self.fallback.learn(decision, self.scaled)
+                self.teach_fallback(decision)
         self.tuned.learn(decision, feedback)
+
+    @deferred
+    def teach_fallback(self, decision: Decision) -> None:
+        self.fallback.learn(decision, self.scaled)
 
     def rescale(self, feedback: Feedback) -> None:
         scaled = self.scaled
