@@ -93,12 +93,8 @@ class CodeKey:
         self._callers.append(function)
         described = [self._value(value, names) for value in (code, *values)]
         self._callers.pop()
-        return (
-            described,
-            fastmath_flags(function),
-            is_deferred(function),
-            repr(function.__annotations__),
-        )
+        marks = fastmath_flags(function), is_deferred(function)
+        return described, marks, repr(function.__annotations__)
 
     def _value(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...] = ()) -> object:
         """Plain data that stands for a value. ``names`` are the attributes that may be read."""
