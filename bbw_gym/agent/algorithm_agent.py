@@ -28,7 +28,7 @@ from bbw_gym.agent.tickets import Ticket
 from bbw_gym.agent.wrapped.env_view import EnvView
 from bbw_gym.agent.wrapped.round_check import RoundCheck
 from bbw_gym.agent.wrapped.side_observations import SideObservationMap
-from bbw_gym.compiled import native
+from bbw_gym.compiled import compile_deferred, native
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.support import checks, forks
@@ -156,6 +156,7 @@ class AlgorithmAgent:
         context, advice = np.ones(len(decision.context)), np.zeros_like(decision.advice)
         self._draw((None, context, advice, EVERY_ARM))
         native(LateCalls(self.player).update)
+        compile_deferred(self.player)
 
     # Rewards that come at once
 
