@@ -105,8 +105,8 @@ def _add_specialists(saved: SavedAgent, path: str) -> None:
 
     rounds, noise = saved.state[corral]["round"] - 1, saved.state[f"{corral}.scale"]["noise"]
     grow(corral, "deficits", noise * math.sqrt(rounds) / 2)
-    grow(corral, "overall", 0.0)
-    grow(corral, "proposal", 0.0)
+    for name in ("weights", "needs", "overall", "proposal"):
+        grow(corral, name, 0.0)
     grow(corral.removesuffix(".inner"), "plays", 0)
     grow(path, "advice", 1 / problem["arms"], axis=-2)
     saved.afresh[f"{path}.chain" + ".rest" * had] = None
