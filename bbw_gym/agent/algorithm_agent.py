@@ -38,6 +38,7 @@ from bbw_gym.support.randomness import stream
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in the notes of all the open decisions together
 EXTRA_DRAWS = 500  # to estimate a probability that has no closed form
+MANY_ARMS = 100  # past which those draws take too long
 
 _NO_CONTEXT = nullcontext()
 
@@ -455,18 +456,31 @@ class AlgorithmAgent:
                 self.open_arm = open_arm
             notes = self.note_fields.read()
             if not (probability := notes["player.decision.probabilities"][arm]):
-                probability = self._estimated_probabilities()[arm]
+                probability = self._estimated_probability(arm)
                 self.note_fields.write(notes)
         return min(1.0, float(probability)), notes
 
-    def _estimated_probabilities(self) -> Vector:
-        """Those of the last decision, from more draws. The agent's random stream does not move."""
+    def _estimated_probability(self, arm: int) -> float:
+        """That of the last decision, from more draws. The agent's random stream does not move."""
         bits = self.player.rng.bit_generator
         state = bits.state
         bits.state = bits.jumped().state  # type: ignore[attr-defined]
-        self._estimate_probabilities(EXTRA_DRAWS, shares := np.zeros(self.problem.arms))
+        if self._own_estimator and not self.player.shares.apply:
+            probability = self._own_estimator()
+        else:
+            self._estimate_probabilities(EXTRA_DRAWS, shares := np.zeros(self.problem.arms))
+            probability = shares[arm]
         bits.state = state
-        return shares
+        return probability
+
+    @cached_property
+    def _own_estimator(self) -> Callable[[], float] | None:
+        """An algorithm's quicker way to estimate a probability, if it has one for many arms."""
+        make = getattr(self.algorithm, "propensity_estimator", None)
+        if make is None or self.problem.arms <= MANY_ARMS:
+            return None
+        estimator: Callable[[], float] = make(self.player.decision, self.player.rng)
+        return estimator
 
     def _keeping_open_act(self) -> AbstractContextManager[None]:
         """Work on another decision without losing the notes of an ``act`` that awaits a reward."""

@@ -140,7 +140,10 @@ class FixedPolicies:
         for row in np.flatnonzero((chances < 0).any(axis=1) | (np.abs(sums - 1) > TOLERANCE)):
             raise _no_distribution(chances[row])
         if chances.shape[1] < arms or (chances.shape[1] > arms and not self.inferred):
-            raise ValueError(f"there are {chances.shape[1]} probabilities for {arms} arms")
+            raise ValueError(
+                f"there are {chances.shape[1]} probabilities for {arms} arms. Actions count from "
+                "0, so if the log's are labels, list those as arms="
+            )
         if chances.shape[1] > arms and (chances[:, arms:].any() or self.problem.arm_names):
             raise Unanswerable(f"the log never took some of its {chances.shape[1]} arms")
         normalised: Matrix = chances[:, :arms] / sums[:, None]

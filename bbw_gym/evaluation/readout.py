@@ -106,7 +106,7 @@ def readout(
         arms = columns["arms"] if problem is None else problem.arm_names or problem.arms
         labels = range(first, first + arms) if isinstance(arms, int) else arms
         labels = list(([] if control is None else [control]) if labels is None else labels)
-        verdict = f"It is too early to say: {reason}. Keep the test running."
+        verdict = f"It is too early to say: {reason}. Look again once more have been closed."
         return _readout(np.full((6, len(labels)), np.nan), labels, verdict, None, control)
     labels = list(problem.arm_names or range(first, first + problem.arms))
     if is_inferred and not problem.arm_names and decisions.offers is None:

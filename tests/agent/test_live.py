@@ -119,3 +119,12 @@ def test_threads_share_an_agent(name):
     agent.scores()
     assert agent.player.counts.sum() == 1000
     assert agent.player.averages().tolist() == [0, 0.25, 0.5, 0.75]
+
+
+def test_thompsons_propensities_among_many_arms_weigh_its_actions_without_bias():
+    agent = make_agent("thompson", Problem(120), 0)
+    agent.learn_from(pd.DataFrame({"action": [0] * 300, "reward": [1] * 299 + [0]}))
+    _, actions, chances = np.array([agent.decide() for _ in range(6000)]).T
+    weights = np.bincount(actions.astype(int), 1 / chances) / 6000
+    assert [weights[0], weights[1:].mean()] == pytest.approx([1, 1], abs=0.06)
+    assert np.median(chances[actions == 0]) == pytest.approx(np.mean(actions == 0), abs=0.1)
