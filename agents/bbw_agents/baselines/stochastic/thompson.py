@@ -1,17 +1,21 @@
 """Thompson sampling, with a Beta posterior or a Gaussian one."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from bbw_agents.baselines.stochastic.averages import Averages
 from bbw_gym.agent.algorithm import Decision, Feedback
-from bbw_gym.compiled import Part, routine
+from bbw_gym.compiled import Part, native, routine
 from bbw_gym.compiled.numerics import fill
 from bbw_gym.problem import Problem
 from bbw_gym.support import checks
+from bbw_gym.support.arrays import Vector
 
 LARGEST_SHAPE = 1e8  # beyond this, rounding would put a density out by more than about 1e-6
+RIVAL_DRAWS = 6
 
 
 def thompson(problem: Problem, *, prior: float = 1.0) -> "BetaThompson | GaussianThompson":
@@ -46,6 +50,7 @@ class BetaThompson(Part):
         self.prior = prior
         self.averages = Averages(arms)
         self.log_betas = np.zeros((arms, 3))  # the a and b last asked for, and ln B(a, b)
+        self.least = 0.0  # the draw of the arm that was last chosen
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
         counts, first, most = self.averages.counts, 0, -1.0
@@ -61,6 +66,7 @@ class BetaThompson(Part):
                 if loss < least:
                     best, least, logs = arm, loss, logs_of(loss)
         decision.play(best)
+        self.least = least
 
     def draw_below(
         self, arm: int, limit: float, logs: tuple[float, float], rng: np.random.Generator
@@ -100,6 +106,49 @@ class BetaThompson(Part):
 
     def learn(self, decision: Decision, feedback: Feedback) -> None:
         self.averages.add(feedback)
+
+    def propensity_estimator(
+        self, decision: Decision, rng: np.random.Generator
+    ) -> Callable[[], float]:
+        return ManyArmPropensity(self, decision, rng).estimator()
+
+
+class ManyArmPropensity(Part):
+    """Estimates the chance of the last choice from a few draws, where hundreds would take too long.
+
+    The arm is chosen with the chance F(M), where F is its posterior's distribution function and M
+    the least draw of the other arms. The estimate is the mean of F over some M. One of them is that
+    of the choice itself, which makes the estimate's inverse unbiased.
+    """
+
+    def __init__(
+        self, thompson: BetaThompson, decision: Decision, rng: np.random.Generator
+    ) -> None:
+        self.thompson, self.decision, self.rng = thompson, decision, rng
+        self.rivals = np.zeros(RIVAL_DRAWS)
+
+    def estimator(self) -> Callable[[], float]:
+        from scipy.special import betainc  # which is slow to import
+
+        return partial(self._estimate, native(self.draw), betainc)
+
+    def _estimate(self, draw: Callable[[], None], cdf: Callable[..., Vector]) -> float:
+        draw()
+        return float(cdf(*self.thompson.posterior(self.decision.arm), self.rivals).mean())
+
+    def draw(self) -> None:
+        thompson, decision = self.thompson, self.decision
+        for i in range(len(self.rivals)):
+            floor, least = thompson.least if i == 0 else 0.0, 1.0
+            logs = logs_of(least)
+            for arm in range(len(decision.offer)):
+                if arm != decision.arm and decision.offer[arm]:
+                    loss = -1.0
+                    while loss < floor:  # in the choice itself, every other draw was higher
+                        loss = thompson.draw_below(arm, least, logs, self.rng)
+                    if loss < least:
+                        least, logs = loss, logs_of(loss)
+            self.rivals[i] = least
 
 
 @routine
