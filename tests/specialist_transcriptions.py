@@ -339,13 +339,13 @@ class OnWideContexts(Linear):
 
     def record(self, context, arm, reward):
         x = self.features(context)
-        gain = self.variances[arm] * x / (1 + self.variances[arm] @ x**2)
+        gain = self.variances[arm] * x / (max(1, x @ x / 3) + self.variances[arm] @ x**2)
         self.weights[arm] += gain * (reward - self.weights[arm] @ x)
         self.variances[arm] *= 1 - gain * x
 
     def posterior(self, context):
         x = self.features(context)
-        return self.weights @ x, np.diag(self.variances @ x**2)
+        return self.weights @ x, np.diag(self.variances @ x**2) / max(1, x @ x / 3)
 
 
 class OnTrees(OnWideContexts):
@@ -358,7 +358,7 @@ class OnTrees(OnWideContexts):
         self.seen, self.last, self.questions = (
             (before.seen, before.last, before.questions) if before else (0, None, [])
         )
-        self.begin(problem.arms, [CONSTANTS.node_deviation**2] * 24 * 128)
+        self.begin(problem.arms, [1 / RIDGE] * 24 * 128)
 
     def features(self, context):
         nodes = np.zeros((24, 128))

@@ -44,7 +44,6 @@ class Constants(NamedTuple):
     context_width: float = 1.25  # LinUCB's alpha on contexts
     round_features_width: float = 0.5  # LinUCB's alpha on arms that are new in each round
     tree_width: float = 0.5  # LinUCB's alpha on the nodes of random trees
-    node_deviation: float = 0.3  # the prior of a node's weight, as a share of the noise
 
 
 CONSTANTS = Constants()

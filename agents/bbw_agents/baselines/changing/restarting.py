@@ -42,7 +42,7 @@ def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants)
 def tree_forecaster(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
     """A linear model of the nodes of random trees that a context falls in."""
     nodes = RandomTrees(problem.context_size)
-    model = DiagonalModel(problem.arms, nodes, constants.node_deviation, FLAT_PRIOR)
+    model = DiagonalModel(problem.arms, nodes, 1.0, FLAT_PRIOR)
     return LinearForecaster(model, UpperBounds(problem.arms, constants.tree_width), scale)
 
 

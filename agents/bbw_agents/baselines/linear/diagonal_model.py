@@ -7,9 +7,11 @@ import numpy as np
 
 from bbw_gym.agent.algorithm import Decision
 from bbw_gym.compiled import Part, vectorised
-from bbw_gym.compiled.numerics import fill
+from bbw_gym.compiled.numerics import dot, fill, scale
 from bbw_gym.support import checks
 from bbw_gym.support.arrays import Indices, Mask, Matrix, Vector
+
+CROWD = 3.0  # the squared length of the features beyond which they share their prior
 
 
 class SparseReader(Protocol):
@@ -27,9 +29,12 @@ class SparseReader(Protocol):
 class DiagonalModel(Part):
     """Bayesian regression that keeps each weight's variance, and drops their covariances.
 
-    With e a sample's error, v the variances and S = 1 + sum v x^2, each weight moves by
+    With e a sample's error, v the variances and S = c + sum v x^2, each weight moves by
     v x e / S, and its variance falls by (v x)^2 / S. So the steps are normalised, and are largest
     for the features that have been seen least.
+
+    The *crowding* c = max(1, sum x^2 / ``CROWD``) in effect divides the prior variances. Without
+    it, a context with many features would be taken to have a wildly uncertain reward.
 
     The weights have a row for each feature of the context, and a last row for the constant. They
     have a column for each arm.
@@ -64,9 +69,13 @@ class DiagonalModel(Part):
         self.indices[count], self.values[count] = len(self.prior) - 1, 1.0
         return self.indices[: count + 1]
 
+    def crowding(self, count: int) -> float:
+        return max(1.0, dot(self.values[:count], self.values) / CROWD)
+
     def predict(self, decision: Decision, optimism: float, scores: Vector) -> None:
         rows = self.read(decision)
         sum_rows(self.weights, self.variances, rows, self.values, scores, self.spreads)
+        scale(self.spreads, 1 / self.crowding(len(rows)))
         for arm in range(len(scores)):
             scores[arm] += optimism * math.sqrt(self.spreads[arm])
 
@@ -84,7 +93,8 @@ class DiagonalModel(Part):
                     self.forget(j)
         rows, values = self.read(decision), self.values
         weights, variances = self.weights, self.variances
-        column, error, variance = np.uint64(arm), reward, 1.0
+        crowding = self.crowding(len(rows))
+        column, error, variance = np.uint64(arm), reward, crowding
         for i in range(len(rows)):
             row = np.uint64(rows[i])  # an unsigned index is quicker
             error -= weights[row, column] * values[i]
@@ -95,7 +105,7 @@ class DiagonalModel(Part):
             gain = variances[row, column] * values[i]
             weights[row, column] += gain * precision * error
             variances[row, column] -= gain * precision * gain
-        return error / math.sqrt(variance)
+        return error / math.sqrt(variance / crowding)
 
 
 @vectorised
