@@ -157,12 +157,14 @@ class Linear:
     """A subclass has ``posterior``, for noise of variance 1, and ``record``."""
 
     def __init__(self, scale):
-        self.scale, self.errors = scale, np.zeros(0)
+        self.scale, self.errors, self.tried = scale, np.zeros(0), set()
 
     def deviation(self):
         if not self.scale.varies:
             return 1 / 2
-        return deviation(self.errors @ self.errors, len(self.errors), self.scale.span)
+        return deviation(
+            self.errors @ self.errors, len(self.errors) - len(self.tried), self.scale.span
+        )
 
     def learn(self, context, arm, loss):
         (means, covariance), unit = self.posterior(context), self.deviation()
@@ -171,6 +173,8 @@ class Linear:
             self.errors, (reward - means[arm]) / np.sqrt(1 + covariance[arm, arm])
         )
         self.record(context, arm, reward)
+        if isinstance(self, OnContexts | OnWideContexts):  # each arm has an intercept to fit
+            self.tried.add(arm)
         return self.errors[-1] / unit
 
 
@@ -448,13 +452,20 @@ class Restarting(Specialist):
         super().__init__(problem)
         rises = self.kind() in (OnArms, OnFeatures, OnFreshArms)
         self.test, self.restarts = ChangeTest(threshold, rises), 0
+        self.untested, self.counts = 0 if rises else 5, np.zeros(problem.arms)
 
     def learn(self, context, arm, losses, overtaken=0):
         losses, credits = self.limits.observe(losses)
         self.scale.observe(losses, overtaken)
-        changed = self.test.fires(self.teach(context, losses - credits), arm, overtaken)
+        errors = self.teach(context, losses - credits)
+        self.counts[list(errors)] += 1
+        errors = {
+            each: error * (self.counts[each] > self.untested) for each, error in errors.items()
+        }
+        changed = self.test.fires(errors, arm, overtaken)
         if changed or self.scale.shrinkage < 1 or self.limits.widened:
             self.restarts += 1
+            self.counts[:] = 0
             self.forget()
             self.test.restart()
 

@@ -61,6 +61,15 @@ def test_a_context_too_wide_for_the_full_regression_is_used(name, size, arms, st
     assert serve(make_agent(name, problem, 0), problem, 300, available=[0, 1, 2]) > 0.85
 
 
+@pytest.mark.parametrize("size", [2, 81])
+def test_the_first_rewards_of_many_arms_are_not_taken_for_a_change(size):
+    problem = problem_of(size, arms=1000)
+    agent = make_agent("restarting", problem, 0)
+    for who in np.random.default_rng(0).integers(2, size=2000):
+        agent.update(arm := agent.act(user(problem, who)), float(arm % 10 == who))
+    assert agent.algorithm.restarts == 0
+
+
 @pytest.mark.usefixtures("uncompiled")
 @pytest.mark.parametrize("graph", [1 - np.eye(3), np.eye(3)], ids=["hidden", "shown"])
 def test_bobw_follows_the_context_on_a_graph(graph):

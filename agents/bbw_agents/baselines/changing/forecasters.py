@@ -171,8 +171,9 @@ class LinearForecaster(Part):
 
     def learn(self, decision: Decision, arm: int, loss: float) -> float:
         deviation = self.noise() / 2
+        # An arm's first reward is fitted exactly, so its error says nothing of the noise.
+        self.count += self.model.knows(arm)
         error = self.model.fit(decision, arm, self.scale.origin - loss)
-        self.count += 1
         self.squares += error * error
         return error / deviation
 

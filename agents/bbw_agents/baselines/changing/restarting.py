@@ -24,6 +24,7 @@ from bbw_gym.support import checks
 from bbw_gym.support.arrays import Vector
 
 READS = ("graph", "features", "observation_space")
+UNTESTED = 5  # of an arm's first rewards in a model of contexts, which cannot show a change
 
 
 def forecaster_for(problem: Problem, scale: MeasuredScale, constants: Constants) -> Forecaster:
@@ -70,6 +71,8 @@ class Restarting(Part):
         # it forecasts, so there only a fall is taken for a change.
         shifts = FALLS if models_contexts(problem) else FALLS_AND_RISES
         self.test = ChangeTest(problem.arms, constants.threshold, shifts)
+        # Of many arms, some start with luck. Their next rewards would look like a fall.
+        self.untested = UNTESTED if models_contexts(problem) else 0
         self.restarts = 0
 
     def choose(self, decision: Decision, rng: np.random.Generator) -> None:
@@ -86,6 +89,8 @@ class Restarting(Part):
             loss = limits.limited.losses[arm] - limits.credits[arm]
             self.withheld.add(arm, feedback.losses[arm] - loss)
             error = self.forecaster.learn(decision, arm, loss)
+            if self.withheld.counts[arm] <= self.untested:
+                error = 0.0
             changed |= not feedback.logged and self.test.fires(arm, error, arm == decision.arm)
         if changed:
             self.restarts += 1
