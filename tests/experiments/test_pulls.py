@@ -64,10 +64,10 @@ def test_a_run_stored_without_its_plays_is_computed_again(study, tmp_path):
     planned = study(arms=3, horizon=102)
     first = planned.run(tmp_path, jobs=1).pulls
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as connection, connection:
-        row = list(connection.execute("SELECT * FROM runs WHERE seed = 1").fetchone()[:-1])
+        row = list(connection.execute("SELECT * FROM runs WHERE seed = 1").fetchone()[:-2])
         row[3] = "[]"
         connection.execute(
-            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, formats.checksum(*row)]
+            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", [*row, formats.checksum(*row)]
         )
     pd.testing.assert_frame_equal(planned.run(tmp_path, jobs=1).pulls, first)
     assert planned.computed == 1

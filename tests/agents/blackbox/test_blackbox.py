@@ -150,7 +150,7 @@ def test_the_shared_estimate_of_bobw_is_unbiased(graph):
     decision, mean = agent.player.decision, 0
     for arm, chance in enumerate(agent.probabilities):
         corral, decision.arm = copy.deepcopy(agent.algorithm.tuned.inner), arm
-        corral.estimate(decision, feedback_for(agent.problem, arm, LOSSES))
+        corral.estimate(decision, feedback_for(agent.problem, arm, LOSSES), guess=0.3)
         mean += chance * corral.estimates
     assert mean == pytest.approx([*LOSSES, *(corral.specialists.advice @ LOSSES)])
 
