@@ -11,6 +11,7 @@ import pandas as pd
 
 import bbw_gym
 from bbw_gym.agent import agent_specs, agents_for
+from bbw_gym.agent.maker import AgentMaker
 from bbw_gym.experiments.suite.catalogue import GROUPS
 from bbw_gym.experiments.suite.eligibility import why_not_scored
 from bbw_gym.experiments.suite.world_kinds import KINDS
@@ -37,7 +38,7 @@ def ranked_on(kind):
         name
         for name, spec in agent_specs().items()
         if kind == "mab" or name in BASELINES or {*spec.reads} & {*STRUCTURES[kind]}
-        if not why_not_scored(name, name, kind)
+        if not why_not_scored(name, AgentMaker(name), kind)
     ]
 
 
