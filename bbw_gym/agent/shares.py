@@ -21,10 +21,13 @@ class Shares(Part):
         self.untested = np.zeros(arms, bool)
         self.chosen = 0  # the algorithm's own last choice
 
+    def chance_of_replacing(self, arm: int, offered: int) -> float:
+        return 1.0 if self.untested[arm] else offered * self.least
+
     def replace(self, arm: int, offer: Mask, draw: float) -> int:
         """The arm to play in place of this one, from one uniform ``draw``."""
         offered = offer.sum()
-        chance = 1.0 if self.untested[arm] else offered * self.least
+        chance = self.chance_of_replacing(arm, offered)
         if draw < chance:
             place = min(int(draw / chance * offered), offered - 1)
             for other in range(len(offer)):
@@ -37,7 +40,7 @@ class Shares(Part):
         """Turn the probabilities of the algorithm's choices into those of the arms played."""
         offered, replaced = offer.sum(), 0.0
         for arm in range(len(offer)):
-            chance = 1.0 if self.untested[arm] else offered * self.least
+            chance = self.chance_of_replacing(arm, offered)
             replaced += chance * probabilities[arm]
             probabilities[arm] *= 1 - chance
         for arm in range(len(offer)):

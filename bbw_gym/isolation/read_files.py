@@ -54,7 +54,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         return
     package, path = _asking_package(sys._getframe(1)), os.fsdecode(arguments[0] or ".")
     if package and not any(map(Path(path).absolute().is_relative_to, _NO_INPUTS)):
-        read_by[package][path] = _recording[-1].setdefault(path, digest_at(path))
+        if path not in (digests := _recording[-1]):
+            digests[path] = digest_at(path)
+        read_by[package][path] = digests[path]
 
 
 def _asking_package(frame: FrameType | None) -> str | None:
