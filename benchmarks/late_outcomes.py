@@ -13,7 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import bbw_gym
-from bbw_gym.agent import algorithm_agent
+from bbw_gym.agent import propensities
 from common import print_header, print_row, run_parts
 
 RATES, VISITORS, SEEDS = (0.02, 0.03, 0.01), 56_000, 100
@@ -31,7 +31,7 @@ DELAYS = {  # of a success, in visitors
 
 def serve(name, delay, seed, visitors, window, joins=None):
     """The arm that each visitor saw. With no ``delay``, every outcome is reported at once."""
-    algorithm_agent.EXTRA_DRAWS = 0  # they give only the tickets' probabilities, and take long
+    propensities.EXTRA_DRAWS = 0  # they give only the tickets' probabilities, and take long
     rng = np.random.default_rng([seed, 1])
     agent = bbw_gym.make_agent(name, bbw_gym.Problem(2), seed)
     draws, shown, coming = rng.random(visitors), np.zeros(visitors, int), []

@@ -1,7 +1,6 @@
 """The agent around an algorithm: it checks the input, keeps open decisions, and can be saved."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -14,14 +13,15 @@ from bbw_gym.agent.add_arm import carry_over, widened
 from bbw_gym.agent.algorithm import Algorithm, Player
 from bbw_gym.agent.decision_store import DecisionStore, IdCounter, MemoryStore, Status
 from bbw_gym.agent.inputs import EVERY_ARM, NO_ADVICE, NOTHING, Inputs, check_update
-from bbw_gym.agent.learned_logs import ROW, rows_of, unlearned_rows
+from bbw_gym.agent.learned_logs import rows_of, unlearned_rows
 from bbw_gym.agent.log_handicap import deficits_in
 from bbw_gym.agent.policy_record import PolicyRecord
+from bbw_gym.agent.propensities import PropensityEstimator
 from bbw_gym.agent.quick_calls import LateCalls, PlainCalls
+from bbw_gym.agent.saved_store import restored_store, save_store
 from bbw_gym.agent.saving.agent_file import SavedAgent, holds_code, write_agent
 from bbw_gym.agent.saving.saved_problem import described
 from bbw_gym.agent.saving.state import NoteFields, Notes, parts_of, restore, state_of, within
-from bbw_gym.agent.silence import Silence
 from bbw_gym.agent.specialist_record import SpecialistRecord
 from bbw_gym.agent.specs import (
     ABILITIES,
@@ -44,9 +44,6 @@ from bbw_gym.support.randomness import stream
 
 MAX_OPEN = 100_000
 MAX_OPEN_NUMBERS = 50_000_000  # in the notes of all the open decisions together
-EXTRA_DRAWS = 500  # to estimate a probability that has no closed form
-JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # steps of the random stream to where those draws start
-MANY_ARMS = 100  # past which those draws take too long
 
 _NO_CONTEXT = nullcontext()
 
@@ -108,6 +105,7 @@ class AlgorithmAgent:
         self.expiry: tuple[float, float] | None = None  # expire_after and expired_reward
         self.policy_record = PolicyRecord(problem)
         self.specialist_record = SpecialistRecord([], [], [], 0)
+        self._propensities = PropensityEstimator(self.player)
         self._plain: PlainPair | None = None  # ``_plain_calls``, which is slower to look up
         self._lock = threading.RLock()
         forks.watch(self, self._lock, in_child=AlgorithmAgent._part_from_parent)
@@ -158,10 +156,6 @@ class AlgorithmAgent:
             return None
         calls = PlainCalls(self.player)
         return native(calls.act), native(calls.update)
-
-    @cached_property
-    def _estimate_probabilities(self) -> Callable[[int, Vector], None]:
-        return native(self.player.estimate_probabilities)
 
     @cached_property
     def _forecast(self) -> Callable[[Vector, Vector], None]:
@@ -467,31 +461,9 @@ class AlgorithmAgent:
     def _probability_in(self, notes: Notes) -> float:
         arm = int(notes["player.decision.arm"])
         if not (probability := notes["player.decision.probabilities"][arm]):
-            probability = self._estimated_probability(arm)
+            probability = self._propensities.estimate(arm)
             self.note_fields.write(notes)
         return min(1.0, float(probability))
-
-    def _estimated_probability(self, arm: int) -> float:
-        """That of the last decision, from more draws. The agent's random stream does not move."""
-        bits = self.player.rng.bit_generator
-        state = bits.state
-        bits.advance(JUMP)  # type: ignore[attr-defined]
-        if self._own_estimator and not self.player.shares.apply:
-            probability = self._own_estimator()
-        else:
-            self._estimate_probabilities(EXTRA_DRAWS, shares := np.zeros(self.problem.arms))
-            probability = shares[arm]
-        bits.state = state
-        return probability
-
-    @cached_property
-    def _own_estimator(self) -> Callable[[], float] | None:
-        """An algorithm's quicker way to estimate a probability, if it has one for many arms."""
-        make = getattr(self.algorithm, "propensity_estimator", None)
-        if make is None or self.problem.arms <= MANY_ARMS:
-            return None
-        estimator: Callable[[], float] = make(self.player.decision, self.player.rng)
-        return estimator
 
     def _keeping_open_act(self) -> AbstractContextManager[None]:
         """Work on another decision without losing the notes of an ``act`` that awaits a reward."""
@@ -514,7 +486,7 @@ class AlgorithmAgent:
         with self._lock, self._keeping_open_act():
             self._expire_overdue()
             self.presume_failures()
-            for agent in self._with_specialists():
+            for agent in self.with_specialists():
                 if hasattr(agent.algorithm, "forecast"):
                     context, _ = agent.inputs.context_and_advice(self.inputs.arranged(observation))
                     agent._forecast(context, rewards := np.zeros(self.problem.arms))
@@ -623,7 +595,7 @@ class AlgorithmAgent:
                     self._update(float(log.rewards[row]), NOTHING)
             finally:
                 feedback.logged = False
-        for agent in self._with_specialists():
+        for agent in self.with_specialists():
             if hasattr(agent.algorithm, "handicap") and len(deficits) == agent.problem.policy_count:
                 agent.algorithm.handicap(deficits / agent.player.loss_unit)
 
@@ -633,7 +605,7 @@ class AlgorithmAgent:
             raise ValueError(
                 f"in this {self.problem.kind} problem, no agent can {ABILITIES[ability]}"
             )
-        for agent in self._with_specialists():
+        for agent in self.with_specialists():
             if ability not in agent.abilities:
                 name = agent.recipe[0] if agent.recipe else type(agent.algorithm).__name__
                 name = name if agent is self else f"the specialist {name}"
@@ -643,12 +615,12 @@ class AlgorithmAgent:
                 f"{ability} needs every arm to reveal its own reward, unlike this graph"
             )
 
-    def _with_specialists(self) -> Iterator["AlgorithmAgent"]:
+    def with_specialists(self) -> Iterator["AlgorithmAgent"]:
         """This agent, and every agent of this class that advises it, at any depth."""
         yield self
         for agent in self.specialists.values():
             if isinstance(agent, AlgorithmAgent):
-                yield from agent._with_specialists()
+                yield from agent.with_specialists()
 
     # Saving
 
@@ -676,30 +648,25 @@ class AlgorithmAgent:
                 "file holds no code; use pickle"
             )
         self.catch_up()
-        inputs, decisions = self.inputs, self.store.all() if with_store else []
-        logs = [log.view(np.uint8) for log in self.store.learned_logs()] if with_store else []
+        inputs = self.inputs
         side_map = None if self.problem.graph is None else inputs.side_map
         (name, parameters), specialists = self.recipe, None
         if holds_code(parameters.get("specialists")):
             parameters = parameters | {"specialists": self.specialist_record.kinds}
             specialists = self.specialist_record.as_saved()
-        return SavedAgent(
-            name,
-            parameters,
-            problem=described(self.problem)
-            | {"sides": side_map and side_map.described(), "rows": inputs.feature_rows},
-            counters={"made": self.store.made, "max_open": self.max_open, "open_arm": self.open_arm}
-            | {"first_action": inputs.first_action, "learned_logs": logs}
-            | {"expiry": self.expiry, "decided_at": np.array([d.decided_at for d in decisions])}
-            | {"silence": self.store.silence and self.store.silence.as_data()}
-            | {"policies": self.policy_record.as_saved(), "specialists": specialists},
-            state=state_of(self.player),
-            tickets=[[*each.ticket, each.number] for each in decisions],
-            notes={
-                key: np.array([each.notes[key] for each in decisions])
-                for key in self.note_fields.places
-            },
-        )
+        problem = described(self.problem)
+        problem |= {"sides": side_map and side_map.described(), "rows": inputs.feature_rows}
+        counters = {
+            "max_open": self.max_open,
+            "open_arm": self.open_arm,
+            "first_action": inputs.first_action,
+            "expiry": self.expiry,
+            "policies": self.policy_record.as_saved(),
+            "specialists": specialists,
+        }
+        saved = SavedAgent(name, parameters, problem, counters, state_of(self.player), [], {})
+        save_store(self.store, self.note_fields, saved, whole=with_store)
+        return saved
 
     def resume(self, saved: SavedAgent) -> None:
         """Make a newly built agent go on from where a saved one stopped, with ids of its own."""
@@ -708,18 +675,8 @@ class AlgorithmAgent:
         for path, bring_up_to_date in saved.afresh.items():
             if bring_up_to_date is not None:
                 bring_up_to_date(parts_of(self.player)[path])
-        fresh_notes = within(saved.afresh, self.note_fields.read())
-        self.store = store = MemoryStore(self.inputs, saved.counters["made"], IdCounter())
-        store.logs = [log.view(ROW) for log in saved.counters.get("learned_logs", [])]
-        store.silence, self.expiry = (
-            Silence.from_data(saved.counters.get("silence")),
-            saved.counters.get("expiry"),
-        )
-        times = saved.counters.get("decided_at", np.full(len(saved.tickets), time.time())).tolist()
-        for row, (id, _, probability, number) in enumerate(saved.tickets):
-            notes = {k: v[row] if v.ndim > 1 else v[row].item() for k, v in saved.notes.items()}
-            notes = self.note_fields.checked(notes | fresh_notes)
-            store.put(id, probability, number, notes, times[row])
+        self.store = restored_store(saved, self.note_fields, self.inputs)
+        self.expiry = saved.counters.get("expiry")
         restore(self.player, saved.state | within(saved.afresh, state_of(self.player)))
         if side_map := saved.problem.get("sides"):
             self.inputs.side_map = SideObservationMap.rebuilt(side_map)
@@ -736,6 +693,6 @@ class AlgorithmAgent:
         """
         with self._lock:
             self.catch_up()
-            for place, agent in enumerate(self._with_specialists()):
+            for place, agent in enumerate(self.with_specialists()):
                 role = f"specialist {place}" if place else "agent"
                 agent.player.rng.bit_generator.state = stream(role, seed).bit_generator.state

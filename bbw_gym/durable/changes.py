@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def changes_found(agent: "AlgorithmAgent") -> int:
     """How often the agent has started afresh, or the specialist that has done so most often."""
-    fields = (getattr(each.algorithm, "restarts", None) for each in agent._with_specialists())
+    fields = (getattr(each.algorithm, "restarts", None) for each in agent.with_specialists())
     return max((count for count in fields if isinstance(count, int)), default=0)
 
 

@@ -16,7 +16,7 @@ TWO = Problem(["old", "new"])
 def clock(monkeypatch):
     now = [1.8e9]
     monkeypatch.setattr("time.time", lambda: now[0])
-    monkeypatch.setattr("bbw_gym.agent.algorithm_agent.EXTRA_DRAWS", 20)
+    monkeypatch.setattr("bbw_gym.agent.propensities.EXTRA_DRAWS", 20)
     return now
 
 
