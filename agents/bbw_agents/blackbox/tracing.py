@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
@@ -11,19 +10,16 @@ import numpy as np
 from bbw_agents.baselines.changing.restarting import Restarting
 from bbw_agents.blackbox.epochs import Epochs
 from bbw_agents.blackbox.guarantee.guaranteed import Guaranteed
-from bbw_agents.blackbox.guarantee.ledger import LEAST_BALANCE
 from bbw_agents.mdps.specialist import MDPSpecialist
 from bbw_agents.sets.specialist import SetSpecialist
 from bbw_gym.agent.algorithm_agent import AlgorithmAgent
 from bbw_gym.agent.attach import attach
 from bbw_gym.durable.durable_agent import DurableAgent
 from bbw_gym.support.arrays import Vector
-from bbw_gym.support.palette import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bbw_gym.worlds.base import single_arm_world_of
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -135,71 +131,9 @@ class Trace:
         specialist leads are shaded, and so are those that were handed over. Only the eight lowest
         balances are drawn. With ``log_x`` the axis of rounds is logarithmic.
         """
-        import pandas as pd
+        from bbw_agents.blackbox.trace_plot import plot_trace  # matplotlib is slow to import
 
-        from bbw_gym.reports.panels import new_figure, style_axes
-
-        table, candidates = self.table, self.epochs.groupby("candidate")["name"].first()
-        balances = np.stack(table["balances"].tolist())
-        titles = ["candidate", "probability", "bonus", "balance", "regret"]
-        titles = [title for title in titles if title != "balance" or balances.size]
-        figure = new_figure(8, 1.75 * len(titles))
-        panels = figure.subplots(len(titles), sharex=True)
-
-        def draw(
-            axes: "Axes", values: Any, colour: str, label: str = "", width: float = 1.4
-        ) -> None:
-            axes.step(table["round"], values, where="post", color=colour, lw=width, label=label)
-
-        draw(panels[0], candidates.index.get_indexer(pd.Index(table["candidate"])), ORANGE)
-        panels[0].set_yticks(range(len(candidates)), list(candidates), parse_math=False)
-        panels[0].set_ylim(-0.5, len(candidates) - 0.5)
-        if table["specialists_probability"].any():
-            leader, colours = table["leading_specialist"], cycle([SKY, GREEN, PURPLE, GREY])
-            for name in leader[leader != ""].unique():
-                self._shade(panels[0], leader == name, next(colours), f"{name} leads")
-            draw(panels[1], table["specialists_probability"], SKY, "P(a specialist)", width=3)
-        draw(panels[1], table["candidate_probability"], BLUE, "P(the candidate)")
-        panels[1].set_ylim(-0.03, 1.03)
-        draw(panels[2], table["bonus"], GREEN)
-        if balances.size:
-            for policy in balances.min(axis=0).argsort()[:8]:
-                draw(panels[3], balances[:, policy], GREY, width=0.8)
-            draw(panels[3], balances.min(axis=1), "black", "the least balance")
-            panels[3].set_yscale("symlog", linthresh=LEAST_BALANCE)
-            panels[3].set_ylim(bottom=0)
-            handed = table["handed_over"].diff().shift(-1).fillna(0)
-            self._shade(panels[3], handed > 0, VERMILION, "rounds are handed over")
-        draw(panels[-1], table["regret"], PURPLE)
-        marks: list[tuple[Any, str, str, str]] = [
-            (self.epochs["first"].iloc[1:], GREY, "--", "a new epoch"),
-            (self.restarts, VERMILION, ":", "a specialist forgets"),
-        ]
-        for axes, title in zip(panels, titles, strict=True):
-            for rounds, colour, style, label in marks:
-                for round in rounds:
-                    axes.axvline(round, color=colour, linestyle=style, lw=1.1, label=label)
-            axes.set_ylabel(title)
-            style_axes(axes, log_x=log_x)
-        panels[-1].set_xlabel("round")
-        keys = {
-            label: handle
-            for axes in panels
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        legend = figure.legend(
-            keys.values(), keys.keys(), loc="outside lower center", ncols=3, frameon=False
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-        return figure
-
-    def _shade(self, axes: "Axes", rows: "pd.Series[bool]", colour: str, label: str) -> None:
-        if rows.any():
-            axes.fill_between(
-                self.table["round"], 0, rows.astype(float), step="post", lw=0,
-                color=colour, alpha=0.2, label=label, transform=axes.get_xaxis_transform(),
-            )  # fmt: skip
+        return plot_trace(self.table, self.epochs, self.restarts, log_x=log_x)
 
 
 def trace(env: gym.Env[Any, Any], agent: AlgorithmAgent, seed: int | None = None) -> Trace:
