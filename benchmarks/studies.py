@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import bbw_gym
-from bbw_agents.evidence.reproduce import CW_OFUL_FIGURES
+from bbw_agents.evidence.published import CW_OFUL_FIGURES
 from common import mean_and_error, print_header, print_row, run_parts
 
 STUDIES = Path(__file__).parents[1] / "examples" / "experiments"

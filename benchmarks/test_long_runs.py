@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bbw_agents.evidence.reproduce import published, reproduce
+from bbw_agents.evidence.published import published
+from bbw_agents.evidence.reproduce import reproduce
 from bbw_gym import make_agent
 from bbw_gym.experiments.runs.loop import run_episode
 from bbw_gym.experiments.suite.catalogue import FAMILIES

@@ -71,16 +71,16 @@ def reproduce(
     jobs: Jobs = -1,
 ) -> None:
     """Rerun published experiments, and print our figures beside the papers'."""
-    from bbw_agents.evidence import reproduce
+    from bbw_agents.evidence import published, reproduce
 
     note(COMPILING)
-    table = reproduce.reproduce(list(reproduce.published(long)), seeds, jobs)
+    table = reproduce.reproduce(list(published.published(long)), seeds, jobs)
     shown = table[["world", "agent"]].assign(
         published=[f"{value:,.10g}" for value in table["published"]],
         ours=[f"{row.ours:,.1f} ± {row.error:,.1f}" for row in table.itertuples()],
         agrees=["yes" if agrees else "NO" for agrees in table["agrees"]],
     )
     print_table(shown, f"Mean of {seeds} seeds ± its standard error")
-    typer.echo(reproduce.NOTES)
+    typer.echo(published.NOTES)
     if not table["explained"].all():
         raise typer.Exit(1)

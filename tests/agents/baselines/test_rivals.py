@@ -8,7 +8,8 @@ import mdp_transcriptions
 import robust_transcriptions as robust
 import set_transcriptions
 import transcriptions as plain
-from bbw_agents.evidence.reproduce import published, reproduce
+from bbw_agents.evidence.published import published
+from bbw_agents.evidence.reproduce import reproduce
 from bbw_agents.learners.hybrid_tsallis import HybridTsallis
 from bbw_gym import make_agent
 from bbw_gym.agent import agent_specs
