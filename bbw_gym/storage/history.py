@@ -14,7 +14,8 @@ from bbw_gym.storage.database import Database, Row
 from bbw_gym.storage.moment import Moment
 from bbw_gym.storage.observation_codec import array_in
 from bbw_gym.storage.tables import ADDED_ARMS, AVAILABLE, DECISIONS, OBSERVATION, REWARD, SILENCE
-from bbw_gym.tables.log_format import entry_columns, offer_among_more
+from bbw_gym.tables.log_format import offer_among_more
+from bbw_gym.tables.observation_cells import entry_columns
 
 _TYPES = {"id": "int64", "action": "int64", "propensity": "float64", "reward": "float64"}
 _TIMES = ["decided_at", "closed_at"]
