@@ -178,7 +178,7 @@ class World(Sealed, gym.Env[Observation, Any]):
         self._tables = instance.tables(drawn)
         self.advice = self._tables.advice
         known = instance.means, drawn, self.horizon, self.plan.budget
-        self._setting = self._instance_setting(Setting(*known, arm_names=self.arm_names))
+        self._setting = self._extended_setting(Setting(*known, arm_names=self.arm_names))
         self.plan.fit(table, self._setting)
         if instance.arm_names and replayed_names and instance.arm_names != replayed_names:
             raise ValueError(
@@ -217,8 +217,8 @@ class World(Sealed, gym.Env[Observation, Any]):
         (low, high), cost = drawn.reward_range, self.instance.max_cost
         return drawn.keeping(STRUCTURE, (low - cost, high)) if cost else drawn
 
-    def _instance_setting(self, setting: Setting) -> Setting:
-        """What schedules are told in every episode. A subclass may add to it."""
+    def _extended_setting(self, setting: Setting) -> Setting:
+        """A subclass may add to what schedules are told. Each new ``Episode`` calls this again."""
         return setting
 
     def _freeze_tables(self) -> None:
@@ -310,16 +310,12 @@ class World(Sealed, gym.Env[Observation, Any]):
             native(redraw.draw)()
             rows, setting = redraw.within(rows), replace(setting, means=redraw.means, fixed=False)
         source = self.instance.source(rows, seed)
-        setting = self._episode_setting(source.setting(setting))
+        setting = self._extended_setting(source.setting(setting))
         rng = UNUSED_RNG if self.plan.schedule is None else stream("schedule", seed)
         schedule, caller = self.plan.start(setting, rng)
         noise = self._law.start(stream("noise", seed))
         simulator = self._simulator(setting, seed, source, schedule, noise)
         return Episode(simulator, schedule, setting, caller, redraw)
-
-    def _episode_setting(self, setting: Setting) -> Setting:
-        """What one episode's schedule is told. A subclass may add arrays that it rewrites."""
-        return setting
 
     def _simulator(
         self, setting: Setting, seed: int, source: Any, schedule: Any, noise: Any

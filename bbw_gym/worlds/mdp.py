@@ -62,6 +62,7 @@ class MDPWorld(World):
     loop_class = EpisodeLoop
     instance: MDPInstance
     simulator: MDPSimulator
+    _step: int  # the simulator counts steps too, but its fields are slow to read from Python
 
     def __init__(self, **keywords: Any) -> None:
         given = {name: value for name, value in keywords.items() if value is not None}
@@ -111,11 +112,10 @@ class MDPWorld(World):
         told = mdp if self.instance.known_transitions else replace(mdp, transitions=None)
         return drawn.changed(arms=mdp.actions, arm_names=(), mdp=told)
 
-    def _instance_setting(self, setting: Setting) -> Setting:
-        return replace(setting, shape=(self.instance.mdp.states, self.instance.mdp.actions))
-
-    def _episode_setting(self, setting: Setting) -> Setting:
-        return replace(setting, played=np.zeros(self.instance.mdp.steps, np.int64))
+    def _extended_setting(self, setting: Setting) -> Setting:
+        mdp = self.instance.mdp
+        played = np.zeros(mdp.steps, np.int64)
+        return replace(setting, shape=(mdp.states, mdp.actions), played=played)
 
     def _simulator(
         self, setting: Setting, seed: int, source: Any, schedule: Any, noise: Any

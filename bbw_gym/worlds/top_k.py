@@ -75,7 +75,7 @@ class TopKWorld(World):
             )
         return super()._problem(reward_range).changed(k=self.instance.k)
 
-    def _episode_setting(self, setting: Setting) -> Setting:
+    def _extended_setting(self, setting: Setting) -> Setting:
         return replace(setting, played=np.arange(self.instance.k))
 
     def _simulator(
