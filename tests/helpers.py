@@ -13,6 +13,7 @@ import bbw_gym
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.schedules import Schedule
 
 IDS = [name for name in gym.registry if name.startswith("BBW-")]
 
@@ -131,3 +132,14 @@ def go_on(agent, kind):
     for ticket in agent.open_decisions:
         agent.settle(ticket.id, 0.5, {"side_rewards": np.full(agent.problem.arms, 0.5)})
     return [int(action) for action in steps(small(kind, 100), agent, seed=9)]
+
+
+class Halves(Schedule):
+    """Halves the mean of the second arm in ``setting.played``, in a top-k world or an MDP."""
+
+    def __init__(self, setting, rng):
+        super().__init__(setting, rng)
+        self.played = setting.played
+
+    def apply(self, round, context, arm, means):
+        means[self.played[1]] /= 2

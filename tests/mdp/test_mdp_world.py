@@ -9,10 +9,11 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import bbw_gym
-from bbw_gym.schedules import RewardAttack, Schedule
+from bbw_gym.schedules import RewardAttack
 from bbw_gym.schedules.catalogue import regime_of
 from bbw_gym.worlds.simulation.noise import NOISE_LAWS
 from bbw_gym.wrappers import RecordRegret
+from helpers import Halves
 from mdp_helpers import MEANS, TRANSITIONS, mdp, play
 from mdp_transcriptions import action_values, best_value, policy_value
 
@@ -187,15 +188,6 @@ def test_a_function_sees_the_table_of_means_and_the_visited_pairs():
     rewards = play(mdp(1030, schedule=punish, noise="none"), POLICY)[2]
     is_new = (pairs[1:, :, np.newaxis] != pairs[:-1, np.newaxis]).all(axis=2)
     assert rewards[1:] == pytest.approx(is_new * MEANS.flat[pairs[1:]])
-
-
-class Halves(Schedule):
-    def __init__(self, setting, rng):
-        super().__init__(setting, rng)
-        self.played = setting.played
-
-    def apply(self, round, context, arm, means):
-        means[self.played[1]] /= 2
 
 
 def test_a_class_sees_the_pairs_of_the_last_episode():

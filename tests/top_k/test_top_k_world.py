@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import bbw_gym
-from bbw_gym.schedules import RewardAttack, Schedule
+from bbw_gym.schedules import RewardAttack
 from bbw_gym.schedules.catalogue import regime_of
 from bbw_gym.worlds.simulation.noise import NOISE_LAWS
-from helpers import extra
+from helpers import Halves, extra
 from set_helpers import MEANS, all_sets, top_k
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
@@ -101,15 +101,6 @@ def test_a_function_sees_each_earlier_set():
 
     paid = item_rewards(top_k(len(actions), schedule=punish, noise="none"), actions)
     assert np.allclose(paid[1:], actions[1:] * (1 - actions[:-1]) * MEANS)
-
-
-class Halves(Schedule):
-    def __init__(self, setting, rng):
-        super().__init__(setting, rng)
-        self.played = setting.played
-
-    def apply(self, round, context, arm, means):
-        means[self.played[1]] /= 2
 
 
 class Silences(RewardAttack):
