@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import bbw_gym
+from bbw_gym import Problem
 from bbw_gym.agent import agent_specs
 from bbw_gym.agent.algorithm import Decision, Feedback
 from bbw_gym.experiments.runs.loop import run_episode
+from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.schedules import Schedule
 
 IDS = [name for name in gym.registry if name.startswith("BBW-")]
@@ -22,6 +24,16 @@ SMALL = {
     "graph": {"id": "BBW-Graph-v0", "arms": 6, "gap": 0.4, "graph": "cycle"},
     "linear": {"id": "BBW-Linear-v0", "arms": 6, "dim": 3, "gap": 0.4},
     "contextual": {"id": "BBW-Contextual-v0", "contexts": 3, "policy_count": 9, "gap": 0.4},
+}
+
+SMALL_PROBLEMS = {
+    "arms": Problem(4),
+    "policies": Problem(4, policies=TablePolicies([[2], [0], [2], [1], [0]], [[0]])),
+    "cliques": Problem(4, graph=np.kron(np.eye(2), np.ones((2, 2)))),
+    "one-way": Problem(4, graph=np.triu(np.ones((4, 4)))),
+    "loopless": Problem(4, graph=1 - np.eye(4)),
+    "weak": Problem(4, graph=[[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]),
+    "features": Problem(5, features=[[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
 }
 
 
@@ -143,3 +155,16 @@ class Halves(Schedule):
 
     def apply(self, round, context, arm, means):
         means[self.played[1]] /= 2
+
+
+class FirstArm:
+    """A user's agent that always plays arm 0."""
+
+    def __init__(self, problem=None, seed=None):
+        pass
+
+    def act(self, observation):
+        return 0
+
+    def update(self, action, reward, info):
+        pass

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bbw_gym import Problem, make_agent
-from helpers import SMALL, mean_regret, small
+from helpers import SMALL, FirstArm, mean_regret, small
 
 
 def test_bobw_learns_from_features_without_policies():
@@ -29,21 +29,10 @@ def test_bobw_follows_a_switch_and_so_beats_every_fixed_policy(kind):
     assert mean_regret(env, "bobw") < -500
 
 
-class Wrong:
-    def __init__(self, problem, seed):
-        pass
-
-    def act(self, observation):
-        return 0
-
-    def update(self, action, reward, info=None):
-        pass
-
-
 def test_a_specialist_that_is_always_wrong_costs_little():
     env = gym.make("BBW-MAB-v0", means=[0.2, 0.4, 0.4, 0.6], horizon=5000)
-    cost = mean_regret(env, "bobw", specialists=[Wrong]) - mean_regret(env, "bobw", specialists=[])
-    assert cost < math.sqrt(4 * 5000)
+    alone = mean_regret(env, "bobw", specialists=[])
+    assert mean_regret(env, "bobw", specialists=[FirstArm]) - alone < math.sqrt(4 * 5000)
 
 
 STRUCTURES = {

@@ -8,19 +8,11 @@ import pytest
 from bbw_agents.blackbox.guarantee.entries import entries_for
 from bbw_agents.estimators import estimator_for
 from bbw_gym import Problem
-from bbw_gym.problem.policies import TablePolicies
-from helpers import decision_for, feedback_for
+from helpers import SMALL_PROBLEMS, decision_for, feedback_for
 
-PROBLEMS = {
-    "arms": Problem(4),
-    "policies": Problem(4, policies=TablePolicies([[2], [0], [2], [1], [0]], [[0]])),
-    "cliques": Problem(4, graph=np.kron(np.eye(2), np.ones((2, 2)))),
-    "one-way": Problem(4, graph=np.triu(np.ones((4, 4)))),
-    "loopless": Problem(4, graph=1 - np.eye(4)),
+PROBLEMS = SMALL_PROBLEMS | {
     "some loops": Problem(4, graph=[[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 1, 0], [1, 1, 0, 1]]),
     "revealing arm": Problem(3, graph=[[0, 0, 0], [1, 1, 1], [0, 0, 0]]),
-    "weak chain": Problem(4, graph=[[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]),
-    "features": Problem(5, features=[[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
     "collinear": Problem(4, features=[[0, 0], [1, 2], [1, 2], [5, 10]]),
     "nearly collinear": Problem(4, features=[[0, 0], [1, 1], [2, 2 + 1e-5], [0, 3]]),
 }

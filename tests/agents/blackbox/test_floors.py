@@ -5,18 +5,7 @@ import pytest
 
 from bbw_agents.blackbox.tuned.floors import floor_for
 from bbw_gym import Problem
-from bbw_gym.problem.policies import TablePolicies
-from helpers import decision_for
-
-PROBLEMS = {
-    "arms": Problem(4),
-    "policies": Problem(4, policies=TablePolicies([[2], [0], [2], [1], [0]], [[0]])),
-    "cliques": Problem(4, graph=np.kron(np.eye(2), np.ones((2, 2)))),
-    "one-way": Problem(4, graph=np.triu(np.ones((4, 4)))),
-    "loopless": Problem(4, graph=1 - np.eye(4)),
-    "weak": Problem(4, graph=[[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]),
-    "features": Problem(5, features=[[1, 0], [0, 1], [-1, 0.2], [0.3, -0.8], [0.1, 0.1]]),
-}
+from helpers import SMALL_PROBLEMS, decision_for
 
 
 def met(problem, chances, needs, offer=None, floor=None):
@@ -42,9 +31,9 @@ def cases(problem):
         yield rng.dirichlet(np.full(size, 0.1)), 10 ** rng.uniform(-4, -0.5, size)
 
 
-@pytest.mark.parametrize("name", [name for name in PROBLEMS if name != "features"])
+@pytest.mark.parametrize("name", [name for name in SMALL_PROBLEMS if name != "features"])
 def test_a_floor_meets_every_need_and_adds_no_more_than_is_short(name):
-    problem = PROBLEMS[name]
+    problem = SMALL_PROBLEMS[name]
     for chances, needs in cases(problem):
         before = np.bincount(problem.advice([0]), chances, problem.arms)
         played = met(problem, chances, needs)
@@ -58,12 +47,12 @@ def test_a_floor_meets_every_need_and_adds_no_more_than_is_short(name):
 
 
 def test_a_loopless_arm_that_is_played_is_seen_as_often_as_the_others_need():
-    problem, needs = PROBLEMS["loopless"], np.array([0.001, 0.02, 0.05, 0.01])
+    problem, needs = SMALL_PROBLEMS["loopless"], np.array([0.001, 0.02, 0.05, 0.01])
     assert seen_chances(problem, met(problem, np.eye(4)[0], needs))[0] == pytest.approx(0.05)
 
 
 def test_the_linear_floor_bounds_each_leverage_once_it_has_adapted():
-    problem = PROBLEMS["features"]
+    problem = SMALL_PROBLEMS["features"]
     x = np.c_[problem.features, np.ones(problem.arms)]
     for chances, needs in cases(problem):
         floor = floor_for(problem, pooled=False)
@@ -77,7 +66,7 @@ def test_the_linear_floor_bounds_each_leverage_once_it_has_adapted():
 
 @pytest.mark.parametrize("name", ["arms", "policies", "cliques", "features"])
 def test_a_floor_plays_each_arm_on_offer_and_no_other(name):
-    problem = PROBLEMS[name]
+    problem = SMALL_PROBLEMS[name]
     offer, advice = np.arange(problem.arms) != 2, problem.advice([0])
     for chances, needs in cases(problem):
         played = met(problem, chances * offer[advice], needs, offer)

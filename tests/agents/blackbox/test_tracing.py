@@ -4,7 +4,7 @@ import pytest
 from bbw_agents.blackbox import inside, trace
 from bbw_agents.blackbox.tracing import epochs_of
 from bbw_gym import make_agent
-from helpers import small, steps
+from helpers import FirstArm, small, steps
 
 
 @pytest.mark.parametrize(
@@ -42,21 +42,13 @@ def test_a_trace_shows_when_the_specialist_forgets():
     assert {"restarting", "restarting leads", "a specialist forgets"} <= words_in(found.plot())
 
 
-class Wrong:
-    def act(self, observation):
-        return 0
-
-    def update(self, action, reward, info):
-        pass
-
-
 def test_a_trace_shows_a_fooled_specialist_lose_its_lead():
     env = gym.make(
         "BBW-MAB-v0", means=[0.1, 0.9], horizon=1500, schedule="switch"
     )  # right at first
-    found = trace(env, make_agent("bobw", env, seed=0, specialists=[Wrong()]), seed=0)
-    assert found.epochs["name"].tolist() == ["Wrong", "arm 1"]
-    last, leads = found.table.iloc[-1], found.table.query("leading_specialist == 'Wrong'")
+    found = trace(env, make_agent("bobw", env, seed=0, specialists=[FirstArm()]), seed=0)
+    assert found.epochs["name"].tolist() == ["FirstArm", "arm 1"]
+    last, leads = found.table.iloc[-1], found.table.query("leading_specialist == 'FirstArm'")
     assert last["leading_specialist"] == ""
     assert last["specialists_probability"] < 0.1 < 1 / 3 < leads["specialists_probability"].min()
-    assert {"Wrong", "arm 1", "Wrong leads", "a new epoch"} <= words_in(found.plot())
+    assert {"FirstArm", "arm 1", "FirstArm leads", "a new epoch"} <= words_in(found.plot())
