@@ -59,7 +59,7 @@ ANSWERS = {
         {
             SHIFTED.format("-rate * L"): "subtract the least loss",
             SHIFTED.format("-rate * (L - L.max())"): "overflows",
-            SHIFTED.format("-rate * (L - L[0])"): "overflow",
+            SHIFTED.format("-rate * (L - L[0])"): "NaN or inf comes from",
             SHIFTED.format("rate * L"): "check the sign",
             SHIFTED.format("L.min() - L"): "rate is not used",
             "np.exp(-rate * (L - L.min()))": "sum to 1",
@@ -90,7 +90,7 @@ ANSWERS = {
             "L = L.copy(); L[c] = np.inf; return np.maximum(b, own - L.min())",
         ],
         {
-            "max(b, own - L.min())": "leave the candidate out",
+            "max(b, own - L.min())": "does not compete with it",
             "max(b, own - L[L != L[c]].min())": "by its number, not by its loss",
             "own - np.delete(L, c).min()": "never falls",
             "max(b, own - np.delete(L, c).max())": "least loss, not the most",
