@@ -31,6 +31,11 @@ def hand_in(path, *sources, **metadata):
     return path
 
 
+def taking(lock):
+    """Code that takes a lock, which is free again only once its process has ended."""
+    return f"import locket, time; l = locket.lock_file({str(lock)!r}); l.acquire()"
+
+
 def graded(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     grader = Grader(io.StringIO())
@@ -44,9 +49,7 @@ def passed(grade):
 
 def test_one_command_grades_a_class(tmp_path):
     folder, out, lock = tmp_path / "class", tmp_path / "grades.csv", tmp_path / "lock"
-    holder = (
-        f"import locket, time; l = locket.lock_file({str(lock)!r}); l.acquire(); time.sleep(99)"
-    )
+    holder = f"{taking(lock)}; time.sleep(99)"
     spawn = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', {holder!r}])"
     hand_in(folder / "=1+1.ipynb", "%pip install x", "input()", "open('x', 'w')", SEEN, ARMS)
     hand_in(folder / "Zoë" / "loop.ipynb", SEEN, spawn, "while True: pass", ARMS)
@@ -123,8 +126,8 @@ def test_a_note_does_not_point_to_a_traceback(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups")
 def test_a_notebook_ends_when_the_grader_is_killed(tmp_path):
     lock, started = tmp_path / "lock", tmp_path / "started"
-    hold = f"import locket, time; l = locket.lock_file({str(lock)!r}); l.acquire()"
-    hand_in(tmp_path / "a.ipynb", SEEN, hold, f"open({str(started)!r}, 'w'); time.sleep(99)")
+    wait = f"open({str(started)!r}, 'w'); time.sleep(99)"
+    hand_in(tmp_path / "a.ipynb", SEEN, taking(lock), wait)
     command = [sys.executable, "-m", "bbw_gym.cli", "grade", tmp_path, "--out", tmp_path / "a.csv"]
     with subprocess.Popen(command) as grader:
         while not started.exists() and grader.poll() is None:

@@ -21,9 +21,9 @@ pytestmark = pytest.mark.slow
 LABS = Path(__file__).parents[2] / "examples" / "labs"
 build = runpy.run_path(LABS / "build.py")
 
-REJECTS = """
+REJECTS_BLANK = """
 import pytest
-with pytest.raises(AssertionError, match={message!r}):
+with pytest.raises(AssertionError, match="not written yet"):
     exec({code!r})
 """
 # The labs play up to a hundred seeds, and two of them run all the same code. Where a seed
@@ -136,7 +136,7 @@ def test_the_solution_runs_and_each_check_rejects_a_blank(source, tmp_path):
     assert len(exercises) >= 3
     for i in exercises:
         code = cells[i].source
-        trials = [REJECTS.format(message="not written yet", code=build["blank"](code)), code]
+        trials = [REJECTS_BLANK.format(code=build["blank"](code)), code]
         notebook.cells += map(nbformat.v4.new_code_cell, trials)
     notebook.cells.insert(0, nbformat.v4.new_code_cell(FEW_SEEDS.format(most=1 if trains else 2)))
     environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
