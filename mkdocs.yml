@@ -13,17 +13,13 @@ nav:
   - Worlds and agents:
       - worlds.md
       - schedules.md
-      - top-k.md
-      - mdps.md
+      - sets-and-mdps.md
       - own-data.md
       - agents.md
       - blackbox.md
       - guarantee.md
       - compiled.md
-  - Experiments:
-      - experiments.md
-      - suite.md
-      - papers.md
+  - experiments.md
   - rl-tooling.md
   - Live decisions:
       - live.md

@@ -163,4 +163,4 @@ def test_the_search_finds_how_to_get_a_latex_table(page, site):
     page.keyboard.insert_text("how to get a latex table")
     page.keyboard.press("End")  # the search starts when a key is released
     first = page.locator(".md-search-result__link").first
-    assert first.evaluate("link => link.pathname") == "/papers/"
+    assert first.evaluate("link => link.pathname") == "/experiments/"
