@@ -96,8 +96,10 @@ def _add_specialists(saved: SavedAgent, path: str) -> None:
     if not (added := (1 if has_one else 3) - had):
         return
 
+    notes = saved.notes if saved.tickets else {}  # notes with no rows have no columns either
+
     def grow(part: str, name: str, value: float, axis: int = -1) -> None:
-        for holder, key in (saved.state[part], name), (saved.notes, f"{part}.{name}"):
+        for holder, key in (saved.state[part], name), (notes, f"{part}.{name}"):
             if key in holder:
                 widths = [(0, 0)] * holder[key].ndim
                 widths[axis] = 0, added

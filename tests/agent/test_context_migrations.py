@@ -11,10 +11,18 @@ import pytest
 from gymnasium.spaces import Box
 
 from bbw_gym import Problem, load_agent
+from bbw_gym.agent.loading import migrated, restored
+from bbw_gym.agent.saving.agent_file import read_agent
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "contexts-format-2"
+EARLIER_FILES = [
+    file
+    for folder in ("agents-format-1", "agents-format-2", "bobw-format-2", "contexts-format-2")
+    for file in sorted(FIXTURES.with_name(folder).iterdir())
+    if file.suffix not in (".json", ".sqlite")
+]
 ITEMS = {"features": [[1.0, 0.0], [0.0, 1.0]]}
 POLICIES = [lambda x: 0, lambda x: 1]
 # The agent's name, its number of context features, the rest of its problem, and its specialists.
@@ -66,3 +74,15 @@ def test_it_opens_with_its_estimates_and_goes_on_with_its_context(case):
     for ticket in agent.open_decisions:
         agent.settle(ticket.id, 0.5, {"side_rewards": [0.5, 0.5]})
     assert np.mean(play(agent, size, 150)[-50:]) > 0.8
+
+
+@pytest.mark.parametrize("file", EARLIER_FILES, ids=lambda file: f"{file.parent.name}/{file.name}")
+def test_a_file_of_any_earlier_format_opens_without_open_decisions_too(file):
+    """The releases wrote each note as an array of the decisions' values, which is then empty."""
+    saved, format = read_agent(file)
+    saved.tickets, saved.notes = [], {key: np.array([]) for key in saved.notes}
+    policies = POLICIES if file.name == "ignored-policies" else None
+    agent = restored(migrated(saved, format), None, policies=policies)
+    assert agent.open_decisions == []
+    whole = load_agent(file, policies=policies)
+    assert agent.player.losses.tolist() == whole.player.losses.tolist()
