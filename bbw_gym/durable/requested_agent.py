@@ -117,7 +117,8 @@ def _same(old: Any, new: Any) -> bool:
     if isinstance(old, list | tuple) and isinstance(new, list | tuple):
         return len(old) == len(new) and all(map(_same, old, new))
     if isinstance(old, np.ndarray) and old.dtype.kind == "f" and np.shape(new) == old.shape:
-        return np.allclose(old, new, rtol=1e-12, atol=0)  # another processor may round otherwise
+        # The file may hold 32 bits of a number, and another processor may round otherwise.
+        return np.allclose(old, new, rtol=max(1e-12, float(np.finfo(old.dtype).eps)), atol=0)
     return np.array_equal(old, new)
 
 

@@ -342,7 +342,8 @@ class SB3Agent(BaseAlgorithm):
         if envs is None and not spaces:
             raise ValueError("pass the env too: this file does not hold its spaces")
         if envs is not None and spaces:
-            check_for_correct_spaces(envs, *spaces)
+            observed = files.with_dtype_of(envs.observation_space, spaces[0])
+            check_for_correct_spaces(envs, observed, spaces[1])
         stored = {name.lstrip("_"): kept[name] for name in SETTINGS if name in kept}
         agent = _revived(saved, envs, settings.get("seed"))
         model = cls(agent, env, device=device, **stored | settings)

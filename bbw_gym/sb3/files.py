@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from bbw_gym.agent.loading import migrated
@@ -54,3 +55,10 @@ def packed(space: spaces.Space[Any]) -> dict[str, Any] | None:
 
 def unpacked(data: dict[str, Any]) -> spaces.Space[Any]:
     return spaces.Discrete(**data) if "n" in data else spaces.Box(**data)
+
+
+def with_dtype_of(own: spaces.Space[Any], stored: spaces.Space[Any]) -> spaces.Space[Any]:
+    """A stored ``Box`` with 64 bits if the env's has them, since an agent reads either width."""
+    if isinstance(stored, spaces.Box) and (stored.dtype, own.dtype) == (np.float32, np.float64):
+        return spaces.Box(stored.low.astype(float), stored.high.astype(float), dtype=np.float64)
+    return stored

@@ -31,7 +31,8 @@ class RoundCheck:
         if self.checks_contexts:
             contexts = simulator.source.observations if self.contexts is None else self.contexts
             contexts = contexts if contexts.size else self.world.instance.observations  # one-hot
-            saw_context = np.array_equal(np.asarray(observation, "f4"), contexts[simulator.context])
+            shown = np.asarray(contexts[simulator.context], np.float32)  # a vector env may round it
+            saw_context = np.array_equal(np.asarray(observation, np.float32), shown)
         pulls = simulator.pulls.copy() if self.wrappers.sticky else simulator.pulls[arm]
         self.last = simulator, simulator.restarts, simulator.accounts.round, arm, pulls, saw_context
 
