@@ -3,11 +3,12 @@
 ``search`` draws worlds at random, and gives ever more rounds to the worst of them. The last few are
 run again on fresh seeds, beside an agent that has a theorem, so that their figures are not the luck
 of the search. ``failures`` measures the suite's worlds in which a better arm is easy to miss.
+``worst_known`` measures the worst world that any search has found, which another may not draw.
 
 A score that stays level as the horizon grows is regret of the least possible order. One that rises
 tenfold when the horizon rises a hundredfold (on a weak graph, nearly fivefold) is linear regret.
 
-Run: python benchmarks/attack.py [search] [failures]
+Run: python benchmarks/attack.py [search] [failures] [worst_known]
 """
 
 import math
@@ -129,6 +130,14 @@ def scores(worlds, agent, horizon, seeds):
     return [runs.get_group(name)["observed_regret"] / score_unit(env) for name, env in envs.items()]
 
 
+def fresh_scores(world, agent, seeds):
+    """The mean score at each horizon, on so many seeds that the search has not used."""
+    return [
+        mean_and_error(*scores([world], agent, horizon, range(FRESH_SEED, FRESH_SEED + count)), 2)
+        for horizon, count in seeds.items()
+    ]
+
+
 def search():
     rng = np.random.default_rng(0)
     worlds = [draw_world(rng) for _ in range(STEPS[0][0])]
@@ -139,12 +148,17 @@ def search():
     print_header("kind", "world", "agent", *map("{:,}".format, FINAL_SEEDS), text_columns=3)
     for world in worlds[:FINALISTS]:
         for agent in ("bobw", RIVALS[world.kind]):
-            cells = [
-                mean_and_error(*scores([world], agent, t, range(FRESH_SEED, FRESH_SEED + seeds)), 2)
-                for t, seeds in FINAL_SEEDS.items()
-            ]
             place = (world.kind, world.about) if agent == "bobw" else ("", "")
-            print_row(*place, f"`{agent}`", *cells)
+            print_row(*place, f"`{agent}`", *fresh_scores(world, agent, FINAL_SEEDS))
+
+
+def worst_known():
+    keywords = favouring_least_played("loopless", [0.124, 0.294, 0.186], high=0.905, block=1034)
+    world = DrawnWorld("loopless", "", lambda horizon: keywords)
+    seeds = FINAL_SEEDS | {10_000_000: 8}
+    print_header("agent", *map("{:,}".format, seeds))
+    for agent in ("bobw", "exp3-g", "bobw-paper"):
+        print_row(f"`{agent}`", *fresh_scores(world, agent, seeds))
 
 
 def failures():
@@ -160,4 +174,4 @@ def failures():
 
 
 if __name__ == "__main__":
-    run_parts(search, failures)
+    run_parts(search, failures, worst_known)
