@@ -42,7 +42,7 @@ class RequestedAgent:
         self.agent = make_agent(name, env, seed, **parameters)
         if self.agent.problem.plays != "arm":
             raise ValueError(
-                f"open_agent takes single arms, not a {self.agent.problem.kind} problem; keep this "
+                f"open_agent takes single arms, not {self.agent.problem.kind} problems; keep this "
                 "agent in memory, and save it"
             )
         self.saved = self.agent.as_saved()

@@ -18,7 +18,7 @@ from bbw_gym.evaluation.reward_models import checked_model, cross_fitted
 from bbw_gym.evaluation.weighting import Estimate, Unanswerable, weighted_mean
 from bbw_gym.logs.arms import lists_numbers_as_names
 from bbw_gym.logs.open_decisions import TooEarly
-from bbw_gym.logs.reading import read_finished_log
+from bbw_gym.logs.reading import check_problem, read_finished_log
 from bbw_gym.problem import Problem
 from bbw_gym.problem.log import Log
 from bbw_gym.problem.problem import UNBOUNDED
@@ -50,6 +50,7 @@ def evaluate(
             observation, a fitted model, an arm, or a probability for each arm. A learning agent is
             a name, a class, a callable ``(problem, seed) -> agent``, or an agent, which is copied.
         problem: The arms, reward range and observations. By default it is inferred from the log.
+            If it has no observations, a policy still gets the log's.
         versus: The label of the entrant that the others are compared with. It adds the columns
             ``difference``, ``difference_low`` and ``difference_high``.
         reward_model: For doubly robust estimates of policies, ``"linear"`` or a regressor with
@@ -78,6 +79,7 @@ def evaluate(
         [0.5, 50.0]
     """
     labelled, seed = _labelled(entrants), checks.whole("seed", seed, 0)
+    check_problem(problem)
     runs = None if runs is None else checks.whole("runs", runs, 2)
     if versus is not None and versus not in labelled:
         raise ValueError(f"versus={versus!r} is not one of the entrants' labels, {list(labelled)}")
@@ -92,10 +94,13 @@ def evaluate(
     except TooEarly as reason:
         table = pd.DataFrame(np.nan, index, shown)
         return table.assign(method="", note=f"no answer: it is too early, as {reason}")
-    if problem is not None and any(hasattr(each, "predict") for each in labelled.values()):
+    has_model = any(hasattr(each, "predict") for each in labelled.values())
+    lacks_input = decisions.observations is None and any(map(callable, labelled.values()))
+    if problem is not None and (has_model or lacks_input):
         listed = {"arms": known.arm_names or known.arms}
         as_written = read_finished_log(log, None, 0, **columns | listed)[0]
-        decisions = decisions._replace(features=as_written.features)
+        seen = as_written.observations if lacks_input else decisions.observations
+        decisions = decisions._replace(features=as_written.features, observations=seen)
     evaluator = _Evaluator(decisions, known, problem is not None, columns.get("arms"), model, seed)
     evaluator = evaluator if model is None or decisions.counts is None else evaluator.written_out
     results = {}
@@ -162,12 +167,14 @@ class _Evaluator:
         if self.problem.graph is not None:
             raise ValueError("a log has no side rewards, so give a problem without the graph")
         uniform = self.policies.uniform()  # a learner may play any arm, as this policy does
-        floor, least = propensity_floor(self.log, self.propensities), self.propensities.min()
+        has_input = self.problem.context_size or self.problem.policies
+        log = self.log if has_input else self.log._replace(observations=None)
+        floor, least = propensity_floor(log, self.propensities), self.propensities.min()
         if floor > least:
             with suppress(Unanswerable):  # if raising them loses too much weight, none is raised
                 blind = self.overlap.blind_share(uniform, np.maximum(self.propensities, floor))
-                return LogReplay(self.log, self.problem, self.propensities, floor), blind
-        replay = LogReplay(self.log, self.problem, self.propensities, float(least))
+                return LogReplay(log, self.problem, self.propensities, floor), blind
+        replay = LogReplay(log, self.problem, self.propensities, float(least))
         return replay, self.overlap.blind_share(uniform, self.propensities)
 
     def result(self, entrant: Any, runs: int | None) -> _Result:

@@ -17,7 +17,7 @@ from bbw_gym.evaluation.declared import declared_in
 from bbw_gym.experiments.results.statistics import CONFIDENCE
 from bbw_gym.logs.arms import lists_numbers_as_names
 from bbw_gym.logs.open_decisions import TooEarly
-from bbw_gym.logs.reading import read_finished_log
+from bbw_gym.logs.reading import check_problem, read_finished_log
 from bbw_gym.problem import Problem
 from bbw_gym.problem.arm_reader import ArmReader, UnknownArmError
 from bbw_gym.problem.log import Log
@@ -93,6 +93,7 @@ def readout(
         >>> result.winner, round(float(result.loc["new", "lift"]), 3)
         ('new', 0.01)
     """
+    check_problem(problem)
     declared, is_inferred = declared_in(log), False
     bounds, first = declared.reward_bounds, declared.first_action
     if problem is not None:

@@ -40,7 +40,7 @@ def check_world(env: gym.Env[Any, Any], rounds: int = 10_000) -> None:
         >>> check_world(gym.make("BBW-MAB-v0"), rounds=100)
     """
     if (problem := playable(env).problem).plays != "arm":
-        raise ValueError(f"check_world takes single arms; give a {problem.kind} world to check_env")
+        raise ValueError(f"check_world takes single arms; give {problem.kind} worlds to check_env")
     rounds = min(playable(env).horizon, checks.whole("rounds", rounds, 1))
     with _failing("cannot be sent to a worker"):
         sent = pickle.loads(cloudpickle.dumps(env.unwrapped))

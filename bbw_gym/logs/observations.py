@@ -13,6 +13,7 @@ from gymnasium import spaces
 from bbw_gym.logs.column_roles import LogLayout, numbered
 from bbw_gym.problem import Problem
 from bbw_gym.problem.input_checks import in_discrete_space
+from bbw_gym.problem.policies import TablePolicies
 from bbw_gym.support.arrays import Matrix, Vector
 from bbw_gym.tables.cells import folded
 from bbw_gym.tables.columns import numeric_columns, required_numbers, with_types
@@ -152,8 +153,9 @@ def _was_numbers(column: Any) -> bool:
 
 def _for_policies(table: Table, frame: pd.DataFrame, problem: Problem) -> Any:
     """Observations in the first form that the policies accept, for a problem without a space."""
-    failures = []
-    for observations in _possible_forms(table, frame):
+    failures, is_table = [], isinstance(problem.policies, TablePolicies)
+    forms = [_matrix(table, list(frame.columns))] if is_table else _possible_forms(table, frame)
+    for observations in forms:
         try:
             problem.advice_table(observations[:20])
         except Exception as error:  # whatever a user's function raises

@@ -95,6 +95,13 @@ def read_finished_log(
     return decisions, problem, note
 
 
+def check_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem | None):
+        raise TypeError(
+            f"problem must be a Problem, such as agent.problem, not {type(problem).__name__}"
+        )
+
+
 def _frame_if_history(log: Any) -> Any:
     return read_history(log) if isinstance(log, str | Path) and is_database(log) else log
 
@@ -105,7 +112,7 @@ def _table_of(
     """The log's cells, the roles of its columns, and the propensity if one number was given."""
     checks.known_keywords("keyword for a log:", columns, KEYWORDS)
     if problem is not None and problem.plays != "arm":
-        raise ValueError(f"a log holds single arms, so it cannot be of a {problem.kind} problem")
+        raise ValueError(f"a log holds single arms, so it cannot be of this {problem.kind} problem")
     given = {role: str(columns[role]).strip() for role in ROLES if columns.get(role) is not None}
     called = {role: role for role in ROLES} | given
     texts = [] if problem is None else text_columns(problem.observation_space)

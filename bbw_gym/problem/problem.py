@@ -180,7 +180,7 @@ class Problem:
             ValueError: If the problem has no MDP.
         """
         if self.mdp is None:
-            raise ValueError(f"a {self.kind} problem has no MDP")
+            raise ValueError(f"this {self.kind} problem has no MDP")
         return self.mdp
 
     def by_cell(self) -> "Problem":
@@ -245,7 +245,7 @@ class Problem:
         from bbw_gym.problem.graphs import FeedbackGraph
 
         if self.graph is None:
-            raise ValueError(f"a {self.kind} problem has no feedback graph")
+            raise ValueError(f"this {self.kind} problem has no feedback graph")
         return FeedbackGraph(self.graph)
 
     def affine_basis(self) -> Matrix:
@@ -255,7 +255,7 @@ class Problem:
             ValueError: If the problem has no features.
         """
         if self.features is None:
-            raise ValueError(f"a {self.kind} problem has no features")
+            raise ValueError(f"this {self.kind} problem has no features")
         spread = np.ptp(self.features, axis=0)
         varies = spread > 1e-13 * np.abs(self.features).max(axis=0)  # by more than rounding
         standard = (self.features - self.features.mean(axis=0))[:, varies] / spread[varies]

@@ -72,7 +72,6 @@ class SB3Agent(BaseAlgorithm):
             verbose=verbose,
             device="cpu",
             seed=seed,
-            supported_action_spaces=(gym.spaces.Discrete,),
         )
         if isinstance(env, gym.Env):  # checked here, since SB3's wrappers hide the env's noise
             check_noise(agent, problem_of(env))
@@ -87,13 +86,16 @@ class SB3Agent(BaseAlgorithm):
 
     @staticmethod
     def _wrap_env(env: Any, verbose: int = 0, monitor_wrapper: bool = True) -> Any:
-        """Refuse a Gymnasium vector env, which SB3 would mistake for an OpenAI Gym env."""
+        """Refuse sets, and a Gymnasium vector env, which SB3 would take for one of OpenAI Gym."""
         if isinstance(env, gym.vector.VectorEnv):
             raise ValueError(
                 "an agent learns from one env at a time, not a Gymnasium vector env; "
                 "pass a single env, from gym.make"
             )
-        return BaseAlgorithm._wrap_env(env, verbose, monitor_wrapper)
+        envs = BaseAlgorithm._wrap_env(env, verbose, monitor_wrapper)
+        if not isinstance(actions := envs.action_space, gym.spaces.Discrete):
+            raise ValueError(f"SB3Agent plays single arms, so it needs Discrete, not {actions}")
+        return envs
 
     def _setup_model(self) -> None:
         if self.seed is not None and self.env is not None:

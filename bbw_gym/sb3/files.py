@@ -59,6 +59,6 @@ def unpacked(data: dict[str, Any]) -> spaces.Space[Any]:
 
 def with_dtype_of(own: spaces.Space[Any], stored: spaces.Space[Any]) -> spaces.Space[Any]:
     """A stored ``Box`` with 64 bits if the env's has them, since an agent reads either width."""
-    if isinstance(stored, spaces.Box) and (stored.dtype, own.dtype) == (np.float32, np.float64):
+    if isinstance(stored, spaces.Box) and stored.dtype == np.float32 and own.dtype == np.float64:
         return spaces.Box(stored.low.astype(float), stored.high.astype(float), dtype=np.float64)
     return stored

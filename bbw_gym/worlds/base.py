@@ -535,7 +535,7 @@ class World(Sealed, gym.Env[Observation, Any]):
 def single_arm_world_of(env: gym.Env[Any, Any], what: str) -> World:
     """Like ``world_of``, for something that works only where a round plays one arm."""
     if (world := world_of(env)).problem.plays != "arm":
-        raise ValueError(f"{what} takes worlds with single arms, not a {world.problem.kind} world")
+        raise ValueError(f"{what} takes worlds with single arms, not {world.problem.kind} worlds")
     return world
 
 

@@ -1,6 +1,7 @@
 import functools
 import re
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +9,10 @@ from gymnasium.spaces import Box
 from scipy import stats
 
 import bbw_gym
+from bbw_gym import Problem
 from bbw_gym.evaluation.evaluate import evaluate
 from bbw_gym.evaluation.weighting import weighted_mean
+from bbw_gym.problem.policies import TablePolicies
 
 MEANS = np.array([[0.7, 0.4, 0.2], [0.2, 0.3, 0.6]])
 CHANCES = np.array([[0.6, 0.2, 0.2], [0.6, 0.3, 0.1]])
@@ -289,3 +292,24 @@ def test_a_few_uneven_weights_allow_for_the_luck_that_kept_the_arm_in_play():
     weights, rewards = np.tile([1.0, 1, 1, 1, 10, 10], 6), np.tile([0.0, 1], 18)
     uneven = weighted_mean(weights, rewards, (0, 1))
     assert uneven.low < stats.beta.ppf(0.025, uneven.effective / 2, uneven.effective / 2 + 1.5)
+
+
+@pytest.mark.parametrize("form", ["no observations", "a table of policies"])
+def test_a_policy_gets_the_features_as_an_array_whatever_the_problem(form):
+    log = pd.DataFrame({"x0": [0.0, 0.5, 1.0] * 40, "action": [0, 1] * 60, "propensity": 0.5})
+    log["reward"] = log["action"] == (log["x0"] > 0.7)
+    problem = {
+        "no observations": Problem(2),
+        "a table of policies": Problem(2, policies=TablePolicies([[0, 1], [1, 1]], [[0], [1]])),
+    }[form]
+    entrants = {"rule": lambda observation: int(observation[0] > 0.7), "uniform": "uniform"}
+    table = evaluate(log, entrants, problem=problem, runs=2)
+    assert table.loc["rule", "value"] == 1
+    alone = evaluate(log, "uniform", problem=problem, runs=2)
+    assert table.loc["uniform", "value"] == alone.loc["uniform", "value"]
+
+
+def test_an_env_is_refused_as_the_problem():
+    for judge in functools.partial(evaluate, entrants=0), bbw_gym.readout:
+        with pytest.raises(TypeError, match="must be a Problem"):
+            judge(logged(), problem=gym.make("BBW-MAB-v0"))

@@ -211,3 +211,8 @@ def test_predict_follows_an_agent_of_ones_own_that_draws_from_outside_itself():
     assert len(set(model.predict(batch, deterministic=True)[0])) == 1
     model.agent.arms = (3,)
     assert set(model.predict(batch, deterministic=True)[0]) == {3}
+
+
+def test_it_refuses_a_world_of_sets():
+    with pytest.raises(ValueError, match="single arms"):
+        SB3Agent("bobw", gym.make("BBW-TopK-v0"))

@@ -65,7 +65,7 @@ def bobw(
     caution = checks.real("caution", caution, 0.5, 10)
     if problem.plays != "arm":
         if specialists is not None or learner is not None or caution != 1:
-            raise ValueError(f"in a {problem.kind} problem, bobw takes only the keyword fallback")
+            raise ValueError(f"in {problem.kind} problems, bobw takes only the keyword fallback")
         return (bobw_for_sets if problem.k else bobw_for_mdps)(problem, seed, fallback)
     if not isinstance(specialists, list | tuple | None):
         raise TypeError(f"specialists must be a list, not {specialists!r}")
