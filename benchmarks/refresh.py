@@ -9,7 +9,7 @@ The table's name is its command, here ``python benchmarks/scorecard.py rivals``.
 prints replaces all that stands between the comments.
 
 Run: python benchmarks/refresh.py [NAME ...], where a script's name stands for all its tables.
-With no name it measures every table, which takes over an hour on two cores.
+With no name it measures every table, which takes about two hours on two cores.
 """
 
 import re
