@@ -89,18 +89,16 @@ def evaluate(
     if problem is None and columns.get("arms") is None:
         names = declared_in(log).arms  # a young history may lack some of them
         columns["arms"] = names if isinstance(names, list) else None
+    has_functions = any(map(callable, labelled.values()))
     try:
-        decisions, known, waiting = read_finished_log(log, problem, **columns)
+        decisions, known, waiting = read_finished_log(log, problem, 0, has_functions, **columns)
     except TooEarly as reason:
         table = pd.DataFrame(np.nan, index, shown)
         return table.assign(method="", note=f"no answer: it is too early, as {reason}")
-    has_model = any(hasattr(each, "predict") for each in labelled.values())
-    lacks_input = decisions.observations is None and any(map(callable, labelled.values()))
-    if problem is not None and (has_model or lacks_input):
+    if problem is not None and any(hasattr(each, "predict") for each in labelled.values()):
         listed = {"arms": known.arm_names or known.arms}
         as_written = read_finished_log(log, None, 0, **columns | listed)[0]
-        seen = as_written.observations if lacks_input else decisions.observations
-        decisions = decisions._replace(features=as_written.features, observations=seen)
+        decisions = decisions._replace(features=as_written.features)
     evaluator = _Evaluator(decisions, known, problem is not None, columns.get("arms"), model, seed)
     evaluator = evaluator if model is None or decisions.counts is None else evaluator.written_out
     results = {}

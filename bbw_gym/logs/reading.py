@@ -63,11 +63,17 @@ def read_log(
 
 
 def read_finished_log(
-    log: Any, problem: Problem | None = None, first_action: int = 0, **columns: Any
+    log: Any,
+    problem: Problem | None,
+    first_action: int,
+    keeps_features: bool = False,
+    /,
+    **columns: Any,
 ) -> tuple[Log, Problem, str]:
     """Like ``read_log``, but only as far as nearly all outcomes are known, with a note on that.
 
-    It raises ``TooEarly`` if that leaves nothing, and needs the propensities.
+    It raises ``TooEarly`` if that leaves nothing, and needs the propensities. With
+    ``keeps_features`` the features are read even if the problem has no use for them.
     """
     checks.known_keywords("keyword for a log:", columns, KEYWORDS)
     log, open_ids, cancelled = _frame_if_history(log), (), 0
@@ -83,7 +89,9 @@ def read_finished_log(
     table, judged, note = finished_stretch(table, layout.roles.get("id"), open_ids, cancelled)
     if "count" in layout.roles:  # a row of totals does not stay one row
         table = replace(table, frame=table.frame[judged])
-    decisions, problem = _log_of(table, layout, fixed, problem, first_action, columns.get("arms"))
+    decisions, problem = _log_of(
+        table, layout, fixed, problem, first_action, columns.get("arms"), keeps_features
+    )
     if decisions.propensities is None:
         raise ValueError(
             "the log has no propensities, so it cannot say what other choices would have "
@@ -139,8 +147,10 @@ def _log_of(
     problem: Problem | None,
     first_action: int,
     listed: Any,
+    keeps_features: bool = False,
 ) -> tuple[Log, Problem]:
     known, totals = _known_arms(problem, listed, first_action), None
+    as_written = keeps_features and not (problem and (problem.context_size or problem.policies))
     if "count" in layout.roles:
         if (
             problem is not None
@@ -157,7 +167,7 @@ def _log_of(
         if layout.is_decision_log and (again := part.frame["id"].duplicated().to_numpy()).any():
             complaint = "is in an earlier row too, so its reward would count twice"
             part.refuse("id", again, f"{part.cell('id', again.argmax())} {complaint}")
-        observations, features = read_observations(part, layout, problem)
+        observations, features = read_observations(part, layout, None if as_written else problem)
         ids = part.frame[layout.roles["id"]].to_numpy() if "id" in layout.roles else None
         log = Log(played, rewards, propensities, observations, offers, features, ids)
         return log, problem or _inferred_problem(arms, rewards, observations)
