@@ -61,5 +61,6 @@ def test_features_that_differ_by_more_than_rounding_are_refused(tmp_path):
 
 @each_world
 def test_an_sb3_file_with_rounded_features_goes_on(kind):
+    extra("stable_baselines3")
     model = extra("bbw_gym.sb3").SB3Agent.load(FIXTURES / f"{kind}.zip", world(kind))
     assert model.learn(5, reset_num_timesteps=False).num_timesteps == 25
